@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CHAPTERS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py))
+
+.PHONY: report test lint lab notebooks FORCE
+
+report: $(VENV)/.core  ## report on the bundled example, or pass ARGS="table.csv --label group"
+	$(BIN)/bmslit report $(ARGS)
+
+test: $(VENV)/.test  ## the unit tests, and every notebook's outputs
+	$(BIN)/pytest --nbval --nbval-current-env -n 2 --dist loadscope
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(VENV)/.lab
+	$(BIN)/jupyter lab notebooks
+
+notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
+
+notebooks/%.ipynb: FORCE | $(VENV)/.core
+	$(BIN)/jupytext --quiet --to ipynb --update notebooks/$*.py
+	$(BIN)/jupyter nbconvert --log-level WARN --to notebook --execute --inplace $@ \
+		--ExecutePreprocessor.record_timing=False --KernelManager.transport_encryption=auto \
+		--CoalesceStreamsPreprocessor.enabled=True
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lab $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@ $(VENV)/.core

@@ -1,0 +1,23 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the column or cell, and the fix."""
+
+
+def suggest(typed: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or lists the first few."""
+    names = {str(name).casefold(): str(name) for name in known}
+    if close := get_close_matches(str(typed).casefold(), names, n=1):
+        return f"Did you mean {names[close[0]]!r}?"
+    return f"Choose from {listing(names.values())}."
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

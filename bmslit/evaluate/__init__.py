@@ -1,0 +1,1 @@
+"""How well the methods do: resampling, baselines, simulations and gene-set cohesion."""
