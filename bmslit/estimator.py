@@ -46,7 +46,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """The scikit-learn plumbing that `PanelSelector` and `OrdinalProbit` share."""
 
     def _training(self, X: Any, y: Any, covariates: Any, groups: Any, classes: Any = None) -> Training:
-        """Set `classes_` (sorted, unless given), `names_` and `order_`; column j is the caller's order_[j]."""
+        """Set `classes_` (sorted, unless given), `names_` and `order_`, the caller's column numbers."""
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_ = np.unique(y) if classes is None else np.asarray(classes)

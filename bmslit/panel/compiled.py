@@ -1,0 +1,59 @@
+"""How the searches are compiled, and a log and an exp that the compiler can vectorise.
+
+A call into the C library stops a loop from using SIMD instructions. These two are plain arithmetic,
+accurate to about 1e-15, so eight subsets can be scored by one instruction.
+"""
+
+from math import factorial
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+FLAGS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+kernel = njit(cache=True, nogil=True, **FLAGS)
+inlined = njit(forceinline=True, **FLAGS)
+
+NEVER = -1e300  # the log of zero; compiled code is promised that it meets no infinity
+
+_LN2 = float(np.log(2))
+_SQRT_HALF = int(np.float64(0.5**0.5).view(np.int64))
+_ATANH = tuple(2 / n for n in range(17, 0, -2))
+_EXP = tuple(1 / factorial(n) for n in range(12, -1, -1))
+
+
+@inlined
+def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    total = 0.0
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+@inlined
+def log(x: float) -> float:
+    """log(2^e m) = e log 2 + 2 atanh(s), with m near 1 and s = (m - 1) / (m + 1). Needs x > 0."""
+    bits = np.float64(x).view(np.int64)
+    e = (bits - _SQRT_HALF) >> 52
+    m = np.int64(bits - (e << 52)).view(np.float64)
+    s = (m - 1) / (m + 1)
+    return np.int32(e) * _LN2 + s * _polynomial(_ATANH, s * s)
+
+
+@inlined
+def exp(x: float) -> float:
+    """exp(n log 2 + r) = 2^n exp(r), with r small. Needs x < 700; gives 0 below -700."""
+    clipped = max(x, -700.0)
+    n = np.rint(clipped / _LN2)
+    power = np.int64((np.int32(n) + 1023) << 52).view(np.float64)
+    return power * _polynomial(_EXP, clipped - n * _LN2) if x > -700.0 else 0.0
+
+
+@inlined
+def largest(values: np.ndarray) -> float:
+    """The maximum, found among the bit patterns as integers, because that loop vectorises."""
+    best = np.int64(-(2**63))
+    for i in range(len(values)):
+        bits = np.float64(values[i]).view(np.int64)
+        best = max(best, bits ^ ((bits >> 63) & (2**63 - 1)))
+    return np.int64(best ^ ((best >> 63) & (2**63 - 1))).view(np.float64)

@@ -1,0 +1,111 @@
+"""The default model: the panel's means differ by class, and other features depend on it alike in every class.
+
+That shared dependence cancels against the model with no marker, which leaves a Bayes factor that
+involves the panel alone. Chapter 06 derives everything here.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy.linalg import orth
+
+from bmslit.errors import InputError
+from bmslit.estimator import Training
+from bmslit.panel.minors import Minors
+from bmslit.panel.model import Model
+from bmslit.panel.priors import PanelPrior
+from bmslit.panel.scores import NormalScores
+
+
+class Conditional(Model):
+    """Gaussian classes with a shared covariance, on normal scores.
+
+    eta: a class's mean is a priori N(0, covariance / eta), so a larger value expects weaker markers.
+    nu: the covariance of s features is a priori inverse-Wishart((nu - 1) I, nu + s), so a larger value
+        expects weaker correlations.
+    threshold: recommend a panel only if P(some marker) is at least this.
+    """
+
+    def __init__(self, eta: float = 3.0, nu: float = 8.0, threshold: float = 0.9) -> None:
+        self.eta, self.nu, self.threshold = eta, nu, threshold
+
+    def fit(self, data: Training, names: np.ndarray, order: np.ndarray) -> Self:
+        if not (self.eta > 0 and self.nu > 1):
+            raise InputError("Conditional needs eta above 0 and nu above 1.")
+        self.scores_ = NormalScores(data.X)
+        self.design_ = _design(data.y, data.Z, data.y.max() + 1)
+        nuisance = orth(self.design_[:, : 1 + data.Z.shape[1]])  # the intercept and the covariates
+        classes = self.design_[:, 1 + data.Z.shape[1] :]
+        self.dof_ = len(data.y) - nuisance.shape[1]
+
+        X = self.scores_.scores
+        self.ridge_ = self.nu - 1 + np.maximum(len(X) - (X**2).sum(axis=0), 0)
+        contrasts, lengths, _ = np.linalg.svd(
+            classes - nuisance @ (nuisance.T @ classes), full_matrices=False
+        )
+        if (lengths > 1e-6).sum() < classes.shape[1] - 1:
+            raise InputError("The covariates coincide with the classes, so no marker can be told from them.")
+        self.contrasts_, self.information_ = contrasts[:, :-1], lengths[:-1] ** 2
+        self.evidence_ = self._minors(X - nuisance @ (nuisance.T @ X), self.ridge_)
+        return self
+
+    def _minors(self, X: np.ndarray, ridge: np.ndarray) -> Minors:
+        """log BF(A) = (s / 2) sum_b log(eta / (eta + l_b)) - ((nu + s + n) / 2) log(|W_AA| / |T_AA|).
+
+        T = ridge + X'X. W is T less one term u_b u_b' for each class contrast, whose information is l_b.
+        Taking those off in turn, the determinant lemma makes |W_AA| / |T_AA| a product of 1 - q_b.
+        """
+        factors, borders, size = [], [], np.arange(X.shape[1] + 1)
+        for contrast, information in zip(self.contrasts_.T, self.information_, strict=True):
+            shrinkage, projection = self.eta / (self.eta + information), contrast @ X
+            scale = np.sqrt(ridge + (X**2).sum(axis=0))
+            factors.append((X / scale).T)
+            borders.append(np.sqrt(1 - shrinkage) * projection / scale)
+            X = X - (1 - np.sqrt(shrinkage)) * np.outer(contrast, projection)
+        ones = np.ones((len(factors), len(size)))
+        return Minors(
+            factor=np.ascontiguousarray(factors),
+            border=np.array(borders),
+            weight=-ones * (self.nu + size + self.dof_) / 2,
+            offset=ones,
+            slope=-ones,
+            by_size=size / 2 * np.log(self.eta / (self.eta + self.information_)).sum(),
+            by_feature=np.zeros(X.shape[1]),
+            determinants=False,
+        )
+
+    def log_predictive(self, panels: np.ndarray, X: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        """Multivariate t densities: a conjugate regression of the panel on the covariates and the class."""
+        columns, panels = np.unique(panels, return_inverse=True)
+        old, new, D = self.scores_.scores[:, columns], self.scores_.transform(X, columns), self.design_
+        K, s = D.shape[1] - 1 - Z.shape[1], panels.shape[1]
+        inverse = np.linalg.pinv(D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta] * K), hermitian=True)
+        coefficients = inverse @ D.T @ old
+        W = np.diag(self.ridge_[columns]) + old.T @ (old - D @ coefficients)
+        precision = np.linalg.inv(W[panels[:, :, None], panels[:, None, :]])
+
+        out = np.empty((len(panels), len(X), K))
+        for k in range(K):
+            design = _design(np.full(len(X), k), Z, K)
+            spread = 1 + (design @ inverse * design).sum(axis=1)
+            residual = (new - design @ coefficients).T[panels]  # (panels, s, samples)
+            distance = (residual * (precision @ residual)).sum(axis=1)
+            out[..., k] = -s / 2 * np.log(spread) - (self.nu + s + self.dof_ + 1) / 2 * np.log1p(
+                distance / spread
+            )
+        return out
+
+    def panel_prior(self) -> PanelPrior:
+        return PanelPrior(sizes="sparse")
+
+    def largest(self, features: int) -> int:
+        """A fifth of the samples. Panels as large as the study fit any labels, and form a spurious peak."""
+        return min(features, max(1, (self.dof_ + 1) // 5))
+
+    def ceiling(self) -> float:
+        perfect = self.contrasts_[:, :1] * np.sqrt(len(self.design_))
+        return float(self._minors(perfect, np.array([self.nu - 1])).score(np.array([[0]]))[0])
+
+
+def _design(y: np.ndarray, Z: np.ndarray, classes: int) -> np.ndarray:
+    return np.column_stack([np.ones(len(y)), Z, np.eye(classes)[y]])

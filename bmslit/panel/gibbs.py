@@ -1,0 +1,75 @@
+"""One Gibbs chain over panels.
+
+A step leaves a member out (or, half the time, none), then fills the gap from its exact conditional:
+with any feature, or with nothing. So a marker and its stand-in trade places in a single step. The
+conditional probabilities themselves are averaged, which is less noisy than counting visits.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest
+from bmslit.panel.priors import LogPrior, extend_prior
+
+
+@cache
+def stepper(extend: Callable[..., float]) -> Callable[..., tuple]:
+    """The Gibbs loop, compiled around one model's `extend`.
+
+    It returns the last panel, sums of the conditional probabilities by feature and by size, and for each
+    step the features that left and joined (or -1) and the new panel's score.
+    """
+
+    @kernel
+    def steps(state: tuple, prior: LogPrior, start: np.ndarray, uniform: np.ndarray) -> tuple:
+        P, most = len(prior.by_feature), len(prior.by_size) - 1
+        members, inside, k = np.empty(most, dtype=np.int64), np.zeros(P), len(start)
+        for i in range(k):
+            members[i], inside[start[i]] = start[i], 1.0
+        inclusion, sizes, grown, weight = np.zeros(P), np.zeros(most + 1), np.empty(P), np.empty(P)
+        moves, scores = np.full((len(uniform), 2), -1), np.empty(len(uniform))
+        for t in range(len(uniform)):
+            chance = uniform[t, 0] / _drops(k, most) if k else 1.0
+            if chance < 1:
+                k -= 1
+                position = int(chance * (k + 1))
+                moves[t, 0], inside[members[position]] = members[position], 0.0
+                for i in range(position, k):
+                    members[i] = members[i + 1]
+
+            # Each candidate's posterior, times the chance that it would have left these k members.
+            scores[t] = extend(state, members[:k], grown) + extend_prior(prior, members[:k], inside, grown)
+            for i in range(k):
+                grown[members[i]] = NEVER
+            scale = max(scores[t], largest(grown))
+            stay, leave = exp(scores[t] - scale) * (1 - _drops(k, most)), _drops(k + 1, most) / (k + 1)
+            total = stay
+            for j in range(P):
+                weight[j] = exp(grown[j] - scale) * leave
+                total += weight[j]
+            for j in range(P):
+                inclusion[j] += inside[j] + weight[j] / total
+            sizes[k] += stay / total
+            sizes[k + 1] += 1 - stay / total
+
+            left = uniform[t, 1] * total - stay
+            for j in range(P):
+                if left >= 0 and weight[j] > 0:
+                    moves[t, 1], left = j, left - weight[j]
+                if left < 0:
+                    break
+            joined = moves[t, 1]
+            if joined >= 0:
+                members[k], inside[joined], scores[t] = joined, 1.0, grown[joined]
+                k += 1
+        return members[:k], inclusion, sizes, moves, scores
+
+    return steps
+
+
+@inlined
+def _drops(size: int, most: int) -> float:
+    """The chance that a step begins by leaving a member out."""
+    return 0.0 if size == 0 else 1.0 if size == most else 0.5

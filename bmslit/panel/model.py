@@ -1,0 +1,62 @@
+"""The contract between models and searches: a model scores a subset, a search picks the subsets."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from bmslit.estimator import Training
+from bmslit.panel.priors import PanelPrior
+
+
+class Evidence(Protocol):
+    """The log evidence of any panel, for one set of data."""
+
+    def score(self, panels: np.ndarray) -> np.ndarray:
+        """The log evidence of each row of `panels`, a (count, size) array of column numbers."""
+
+    def walker(self, columns: np.ndarray, largest: int) -> tuple[Callable[..., float], Any]:
+        """For a chain among `columns`: a `register_jitable` function `extend`, and its first argument.
+
+        `extend(state, members, out)` returns the log evidence of `members` (positions in `columns`),
+        and writes to `out[j]` that of `members` with j added.
+        """
+
+
+class Posterior(NamedTuple):
+    """What a search finds. Panels are sorted tuples of column numbers."""
+
+    inclusion: np.ndarray  # (P,)
+    sizes: np.ndarray  # (largest + 1,)
+    top: dict[tuple[int, ...], float]  # the best panels, with their log posterior probabilities
+    mixture: dict[tuple[int, ...], float]  # weights that stand in for the whole posterior in predictions
+    visited: int  # panels scored by an exact search; steps taken by a sampled one
+    error: float = 0.0  # the largest Monte Carlo standard error in `inclusion` and `sizes`
+
+
+class Model(BaseEstimator):
+    """A model for `PanelSelector`. The defaults here are the decision rule of Dridi et al."""
+
+    evidence_: Evidence
+    threshold = 0.0  # recommend a panel only if P(some marker) is at least this
+
+    def fit(self, data: Training, names: np.ndarray, order: np.ndarray) -> Self:
+        """Set `evidence_`. `data.X[:, j]` is the caller's column `order[j]`, named `names[order[j]]`."""
+        raise NotImplementedError
+
+    def log_predictive(self, panels: np.ndarray, X: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        """log p(sample | class, panel), up to a term that classes share: (panels, samples, classes)."""
+        raise NotImplementedError
+
+    def panel_prior(self) -> PanelPrior:
+        """The prior over panels when the user gives none."""
+        return PanelPrior(sizes="uniform")
+
+    def largest(self, features: int) -> int:
+        """The largest panel that the fitted model can judge."""
+        return features
+
+    def ceiling(self) -> float:
+        """The log Bayes factor of a feature that separated these classes perfectly."""
+        return np.inf

@@ -1,0 +1,171 @@
+"""The posterior by sampling, for more features than can be enumerated: several chains, run to an error.
+
+With thousands of features, most steps would be spent scoring hopeless ones. So the chains work in
+spells on a random shortlist, which holds the members and each other feature j with probability rho_j.
+Given the shortlist, a panel's prior gains a factor 1 / rho_j for each member. With that correction the
+target is the same whatever rho is, and rho can favour the features that did well in a survey of all.
+"""
+
+import warnings
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
+
+from bmslit import parallel
+from bmslit.panel.gibbs import stepper
+from bmslit.panel.model import Evidence, Posterior
+from bmslit.panel.priors import LogPrior
+
+STARTS = (0, 0, 10, 30)  # one chain from a random panel of each size
+ROUNDS = 12  # each twice as long as the one before
+SPELL = 256  # steps on one shortlist
+BLIND = 128  # features that a shortlist takes without regard to the survey
+KEEP = 250  # best panels, and draws, from each chain
+
+Panel = tuple[int, ...]
+
+
+class Run(NamedTuple):
+    """What one chain did in one round."""
+
+    last: np.ndarray
+    batches: np.ndarray  # four estimates of (inclusion, sizes), one for each quarter of the run
+    keys: np.ndarray  # a hash of the panel at each step
+    best: dict[Panel, float]
+    draws: list[Panel]
+
+
+def sampled_search(
+    evidence: Evidence, prior: LogPrior, error: float, seed: int, n_jobs: int | None, show: bool = False
+) -> Posterior:
+    """Run until every inclusion and size probability has a standard error below `error`.
+
+    The first quarter of the run is warm-up. The rest is cut into six batches for each chain, and the
+    error comes from the spread of all the batches, so chains that disagree keep it high.
+    """
+    P, allowed, rng = len(prior.by_feature), prior.allowed(), np.random.default_rng(seed)
+    panels = [rng.choice(P, np.clip(size, allowed[0], allowed[-1]), replace=False) for size in STARTS]
+
+    def advance(rho: np.ndarray, steps: int) -> list[Run]:
+        tasks = [(evidence, prior, rho, panel, steps, rng.integers(2**63)) for panel in panels]
+        runs = list(parallel.run(_run, tasks, n_jobs if steps * P > 2**17 else 1))
+        panels[:] = [run.last for run in runs]
+        return runs
+
+    rho, survey, estimate = np.ones(P), np.zeros(P), np.zeros(P + len(prior.by_size))
+    best: dict[Panel, float] = {}
+    before = np.empty(0)
+    bar = parallel.progress(range(ROUNDS), "Sampled search, round", show=show)
+    for turn in bar:
+        steps = 2 * SPELL * 2**turn
+        if P > 4 * BLIND:
+            runs = advance(np.ones(P), max(128 >> turn, 32, steps * BLIND // P // 4 * 4))
+            survey += (np.mean([run.batches[2:, :P] for run in runs], axis=(0, 1)) - survey) / min(
+                turn + 1, 2
+            )
+            rho = np.clip(40 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
+            rho[rho.argmax()] = 1  # so that no shortlist is empty
+        runs = advance(rho, steps)
+        latest = np.concatenate([run.batches for run in runs])
+        batches = np.concatenate([(before[::2] + before[1::2]) / 2, latest]) if turn else latest
+        estimate, reached = batches.mean(axis=0), batches.std(axis=0, ddof=1).max() / np.sqrt(len(batches))
+        before, known = latest, dict(best)
+        for run in runs:
+            best |= run.best
+        bar.set_postfix_str(f"error {reached:.3f}, aim {error}", refresh=False)
+        if turn >= 2 and reached <= error:
+            break
+    else:
+        message = f"The sampled search stopped with a Monte Carlo error of {reached:.3f}, above {error}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    bar.close()
+
+    # Features too improbable to be shortlisted often are better measured by the surveys.
+    inclusion = np.where((rho < 1) & (np.maximum(estimate[:P], survey) < 1e-3), survey, estimate[:P])
+    best |= _climb(evidence, prior, max(best, key=best.__getitem__), np.argsort(-inclusion)[:100])
+
+    # The panels known before the last round hold a share of the posterior: the share of it spent in them.
+    tags = _tags(P)
+    keys = [np.bitwise_xor.reduce(tags[list(panel)]) for panel in known]
+    share = max(np.isin(np.concatenate([run.keys for run in runs]), keys).sum(), 1) / (steps * len(runs))
+    log_total = max(logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values())))
+    top = {panel: best[panel] - log_total for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]}
+    draws = Counter(panel for run in runs for panel in run.draws)
+    visited = len(runs) * 2 * (steps - SPELL)
+    return Posterior(inclusion.clip(0, 1), estimate[P:].clip(0, 1), top, dict(draws), visited, float(reached))
+
+
+def _run(
+    evidence: Evidence, prior: LogPrior, rho: np.ndarray, start: np.ndarray, steps: int, seed: int
+) -> Run:
+    """Continue one chain for `steps` steps."""
+    rng, P, panel = np.random.default_rng(seed), len(rho), start
+    batches, all_moves, all_scores = np.zeros((4, P + len(prior.by_size))), [], []
+    spell = min(steps // 4, SPELL if rho.min() < 1 else steps)
+    for first in range(0, steps, spell):
+        columns = np.union1d(np.flatnonzero(rng.random(P) < rho), panel)
+        local = prior.among(columns)
+        local = local._replace(by_feature=local.by_feature - np.log(rho[columns]))
+        extend, state = evidence.walker(columns, len(prior.by_size) - 1)
+        members, inclusion, sizes, moves, scores = stepper(extend)(
+            state, local, np.searchsorted(columns, panel), rng.random((spell, 2))
+        )
+        batches[4 * first // steps, columns] += inclusion
+        batches[4 * first // steps, P:] += sizes
+        panel = columns[members]
+        all_moves.append(np.append(columns, -1)[moves])
+        all_scores.append(scores)
+
+    moves, tags, log_rho = np.concatenate(all_moves), _tags(P), np.append(np.log(rho), 0)
+    scores = np.concatenate(all_scores) + log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
+    keys = np.bitwise_xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]]) ^ np.bitwise_xor.reduce(
+        tags[start]
+    )
+    distinct = np.unique(keys, return_index=True)[1]
+    best, drawn = distinct[np.argsort(-scores[distinct])[:KEEP]], np.linspace(0, steps - 1, KEEP, dtype=int)
+    at = _replay(start, moves, np.union1d(best, drawn))
+    return Run(panel, batches * 4 / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
+
+
+def _tags(P: int) -> np.ndarray:
+    """A random word for each feature, and 0 for none. A panel's hash is the XOR of its members' words."""
+    return np.append(np.random.default_rng(0).integers(2**63, size=P), 0)
+
+
+def _replay(start: np.ndarray, moves: np.ndarray, times: np.ndarray) -> dict[int, Panel]:
+    """The panel after each of these steps."""
+    changes = np.flatnonzero(moves[:, 0] != moves[:, 1])
+    history, members, done, at = moves[changes].tolist(), set(start.tolist()), 0, {}
+    for t, upto in zip(times.tolist(), np.searchsorted(changes, times, "right").tolist(), strict=True):
+        for left, joined in history[done:upto]:
+            members.discard(left)
+            members.add(joined)
+        done, at[t] = upto, tuple(sorted(members - {-1}))
+    return at
+
+
+def _climb(evidence: Evidence, prior: LogPrior, panel: Panel, likely: np.ndarray) -> dict[Panel, float]:
+    """Drop, add or swap one feature while that helps: a diffuse posterior may never visit its own peak."""
+    found: dict[Panel, float] = {}
+    while True:
+        others = np.setdiff1d(likely, panel)
+        bases = np.array([np.delete(panel, i) for i in range(len(panel))], dtype=int).reshape(
+            len(panel), -1 if panel else 0
+        )
+        same = np.array([panel], dtype=int)
+        grown = [
+            np.column_stack([b.repeat(len(others), axis=0), np.tile(others, len(b))])
+            for b in (same, bases)
+            if len(b)
+        ]
+        for near in (same, bases, *grown):
+            if len(near) and near.shape[1] in prior.allowed():
+                scores = evidence.score(near) + prior.score(near)
+                found |= {tuple(sorted(near[i].tolist())): scores[i] for i in np.argsort(-scores)[:10]}
+        peak = max(found, key=found.__getitem__)
+        if found[peak] <= found[panel] + 1e-9:
+            return found
+        panel = peak

@@ -1,0 +1,33 @@
+"""Independent tasks, through joblib: threads by default, or whatever backend the caller has chosen."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+_libraries = cache(ThreadpoolController)
+
+
+def workers(n_jobs: int | None) -> int:
+    """How many tasks run at once. None means every core."""
+    return effective_n_jobs(n_jobs or -1)
+
+
+def single_blas() -> Any:
+    """A context in which BLAS uses one thread, so it neither competes with ours nor reorders its sums."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+def run(task: Callable[..., Any], arguments: Iterable[tuple], n_jobs: int | None) -> Iterator[Any]:
+    """The results of `task(*a)` for each a, in order, whatever order they finish in."""
+    with single_blas():
+        pool = Parallel(n_jobs or -1, prefer="threads", return_as="generator")
+        yield from pool(delayed(task)(*a) for a in arguments)
+
+
+def progress(steps: Iterable[Any] | None, label: str, total: int | None = None, show: bool = True) -> tqdm:
+    """A progress bar on standard error, which appears only once the work has taken two seconds."""
+    return tqdm(steps, label, total, leave=False, delay=2, mininterval=1, disable=not show)
