@@ -29,7 +29,7 @@ class Conditional(Model):
     def __init__(self, eta: float = 3.0, nu: float = 8.0, threshold: float = 0.9) -> None:
         self.eta, self.nu, self.threshold = eta, nu, threshold
 
-    def fit(self, data: Training, names: np.ndarray, order: np.ndarray) -> Self:
+    def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
         if not (self.eta > 0 and self.nu > 1):
             raise InputError("Conditional needs eta above 0 and nu above 1.")
         self.scores_ = NormalScores(data.X)

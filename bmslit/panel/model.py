@@ -41,7 +41,7 @@ class Model(BaseEstimator):
     evidence_: Evidence
     threshold = 0.0  # recommend a panel only if P(some marker) is at least this
 
-    def fit(self, data: Training, names: np.ndarray, order: np.ndarray) -> Self:
+    def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
         """Set `evidence_`. `data.X[:, j]` is the caller's column `order[j]`, named `names[order[j]]`."""
         raise NotImplementedError
 

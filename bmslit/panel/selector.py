@@ -66,7 +66,7 @@ class PanelSelector(SelectorMixin, Classifier):
         self._check(P := data.X.shape[1])
         names = self.names_[self.order_]
         with parallel.single_blas():
-            self.model_ = clone(self.model or Conditional()).fit(data, self.names_, self.order_)
+            self.model_ = clone(self.model or Conditional()).fit(data, self.names_, self.order_, self.classes_)
             sizes = (self.size, self.size) if self.size else (0, self.model_.largest(P))
             prior = (self.prior or self.model_.panel_prior()).resolve(names, *sizes)
             self.posterior_ = found = self._search(prior)
