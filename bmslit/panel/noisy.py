@@ -1,0 +1,168 @@
+"""BMS-AS-N, the model of Dridi et al. for concentrations that are measured with noise (chapter 04)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numba.extending import register_jitable
+
+from bmslit.errors import InputError
+from bmslit.estimator import Training
+from bmslit.panel.compiled import FLAGS, inlined, kernel, log
+from bmslit.panel.conjugacy import Hyper, NormalWishart, Wishart
+from bmslit.panel.moments import Moments, log_det, submatrix
+from bmslit.panel.partition import Partition, blocks, read_prior
+
+
+def gaussian(prior: Hyper, data: Moments, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A block's Pi = psi + (n eta / (n + eta)) b b', and its covariance Sigma = noise + Pi / (nu + 1 - d)."""
+    Pi = prior.updated(data._replace(scatter=np.zeros(()))).psi
+    return Pi, noise + Pi / (prior.nu + 1 - Pi.shape[-1])
+
+
+def log_evidence(
+    priors: Sequence[Hyper], data: Sequence[Moments], panel: np.ndarray, noise: np.ndarray
+) -> Any:
+    """Equation (17), re-derived and literal. `noise` is the diagonal matrix psi_e / (nu_e + 1 - P)."""
+    total = 0.0
+    for prior, moments, columns in blocks(priors, data, panel):
+        Pi, Sigma = gaussian(prior, moments, submatrix(noise, columns))
+        total += columns.shape[-1] / 2 * np.log(prior.eta / (prior.eta + moments.n))
+        total += prior.nu / 2 * (log_det(prior.psi) - log_det(Pi))
+        total += moments.log_likelihood(moments.mean, np.linalg.inv(Sigma))
+    return total
+
+
+class NoisyPartition(Partition):
+    """`Partition`, with Gaussian noise whose precision has the prior `noise`. Every scale is diagonal.
+
+    The covariances come from the priors and not from the data, so the priors must be about right.
+    """
+
+    def __init__(self, prior: NormalWishart | Mapping[Any, NormalWishart], noise: Wishart) -> None:
+        self.prior, self.noise = prior, noise
+
+    @classmethod
+    def from_settings(cls, prior: Any, noise: Any = None) -> Self:
+        return cls(read_prior(prior), read_prior(noise, Wishart, "noise"))
+
+    def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
+        self._read(data, names, order, classes)
+        if not isinstance(self.noise, Wishart):
+            raise InputError("noise must be a Wishart: see Wishart.from_moments and Wishart.from_replicates.")
+        nu, psi = self.noise.resolve(names, order, "noise prior")
+        if any(np.count_nonzero(M) > len(M) for M in [psi, *(prior.psi for prior in self.priors_)]):
+            raise InputError("The noisy model takes no full matrix: give one scale or precision per protein.")
+        self.noise_ = psi / (nu + 1 - len(psi))
+        tables = [
+            _tables(*block, np.diag(self.noise_)) for block in zip(self.priors_, self.moments_, strict=True)
+        ]
+        self.evidence_ = RankOne(*map(np.array, zip(*tables, strict=True)))
+        return self
+
+    def _density(self, prior: Hyper, data: Moments, panels: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """The Gaussian that equation (17) gives to each of the cohort's samples."""
+        Sigma, gap = gaussian(prior, data, submatrix(self.noise_, panels))[1], X - data.mean[:, None]
+        return -((gap @ np.linalg.inv(Sigma) * gap).sum(axis=-1) + log_det(2 * np.pi * Sigma)[:, None]) / 2
+
+
+class RankOne(NamedTuple):
+    """Equation (17) with no factorisation, since each block's Sigma is a diagonal D plus c b b'.
+
+    With u = b / D, and sums over the block's d proteins, a block scores
+        sum(linear) - (nu/2) log(1 + sum(pull)) - (n/2) log(1 + sum(spike)) + u'Su / (2 (1 + sum(spike))).
+    """
+
+    terms: np.ndarray  # (block, d, 4, P): linear, pull = kappa b^2 / psi, spike = c b^2 / D, and sqrt(c) u
+    scatter: np.ndarray  # (block, P, P)
+    nu: np.ndarray  # (block,), as is n
+    n: np.ndarray
+
+    def score(self, panels: np.ndarray) -> np.ndarray:
+        return _score(self, np.ascontiguousarray(panels, dtype=np.int64))
+
+    def walker(self, columns: np.ndarray, largest: int) -> tuple[Callable[..., float], tuple]:
+        return extend, (self, columns)
+
+
+def _tables(prior: Hyper, data: Moments, noise: np.ndarray) -> tuple:
+    """One block's share of `RankOne`, for every size d that it could have."""
+    d, n = np.arange(len(noise) + 1)[:, None], data.n
+    eta, psi, b = prior.eta_for(d), np.diag(prior.psi), data.mean - prior.mu
+    kappa, D = n * eta / (n + eta), noise + psi / (prior.nu + 1 - d)
+    c = kappa / (prior.nu + 1 - d)
+    linear = -(np.log1p(n / eta) + n * np.log(2 * np.pi * D) + np.diag(data.scatter) / D) / 2
+    terms = np.stack([linear, kappa * b**2 / psi, c * b**2 / D, np.sqrt(c) * b / D], axis=1)
+    return terms, data.scatter, float(prior.nu), float(n)
+
+
+@inlined
+def _split(panel: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """The proteins outside the panel, listed in the workspace `rest`."""
+    for j in range(len(rest)):
+        rest[j] = 1
+    for j in panel:
+        rest[j] = 0
+    count = 0
+    for j in range(len(rest)):
+        outside, rest[count] = rest[j], j
+        count += outside
+    return rest[:count]
+
+
+@inlined
+def _sums(terms: np.ndarray, S: np.ndarray, block: np.ndarray) -> tuple[float, float, float, float]:
+    """The three sums, and u'Su, over these proteins."""
+    linear = pull = spike = quadratic = 0.0
+    for a in range(len(block)):
+        i = np.uint64(block[a])  # an unsigned index needs no test for wrapping around
+        row = terms[3, i] * S[i, i] / 2
+        for before in range(a):
+            j = np.uint64(block[before])
+            row += terms[3, j] * S[i, j]
+        linear, pull, spike = linear + terms[0, i], pull + terms[1, i], spike + terms[2, i]
+        quadratic += 2 * terms[3, i] * row
+    return linear, pull, spike, quadratic
+
+
+@inlined
+def _block(nu: float, n: float, linear: float, pull: float, spike: float, quadratic: float) -> float:
+    """A block's score. The floors only keep the unused entries of `extend` finite."""
+    pull, spike = 1 + max(pull, 0.0), 1 + max(spike, 0.0)
+    return linear - (nu * log(pull) + n * log(spike) - quadratic / spike) / 2
+
+
+@kernel
+def _score(model: RankOne, panels: np.ndarray) -> np.ndarray:
+    out, workspace = np.zeros(len(panels)), np.empty(model.scatter.shape[1], dtype=np.int64)
+    for row in range(len(panels)):
+        rest = _split(panels[row], workspace)
+        for k in range(3):
+            block = panels[row] if k < 2 else rest
+            sums = _sums(model.terms[k, len(block)], model.scatter[k], block)
+            out[row] += _block(model.nu[k], model.n[k], *sums)
+    return out
+
+
+@register_jitable(**FLAGS)
+def extend(state: tuple[RankOne, np.ndarray], members: np.ndarray, out: np.ndarray) -> float:
+    """A new marker joins two blocks and leaves the third. Given Su, each candidate costs O(1)."""
+    model, columns = state
+    panel, P = columns[members], model.scatter.shape[1]
+    rest, base = _split(panel, np.empty(P, dtype=np.int64)), 0.0
+    out[:] = 0.0
+    for k in range(3):
+        block, sign = (panel, 1) if k < 2 else (rest, -1)
+        S, nu, n = model.scatter[k], model.nu[k], model.n[k]
+        base += _block(nu, n, *_sums(model.terms[k, len(block)], S, block))
+        terms, Su = model.terms[k, len(block) + sign], np.zeros(P)
+        linear, pull, spike, quadratic = _sums(terms, S, block)
+        for i in block:
+            for j in range(P):
+                Su[j] += terms[3, i] * S[i, j]
+        for place, j in enumerate(columns):
+            sums = linear + sign * terms[0, j], pull + sign * terms[1, j], spike + sign * terms[2, j]
+            out[place] += _block(
+                nu, n, *sums, quadratic + terms[3, j] * (2 * sign * Su[j] + terms[3, j] * S[j, j])
+            )
+    return base
