@@ -1,0 +1,206 @@
+"""`OrdinalProbit`: screen, sample, rank, and choose a small panel."""
+
+import warnings
+from html import escape
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from bmslit.errors import InputError, suggest
+from bmslit.estimator import Classifier
+from bmslit.ordinal import sampler
+from bmslit.ordinal.association import LEVEL, Association
+from bmslit.ordinal.conditionals import WIDE, Prior
+from bmslit.ordinal.posterior import Posterior, probits
+from bmslit.ordinal.projection import forward_path, panel_size, sign_list
+from bmslit.ordinal.stages import Standardiser, generator, stage_order
+
+TAILS = {"laplace": np.inf, "pareto": 3.0}
+SIGNAL = 2.0  # the prior median of the genes' joint effect, in standard deviations of the latent noise
+CHOICES = {"form": ("sequential", "cumulative"), "prior": tuple(TAILS), "sampler": ("collapsed", "textbook")}
+LEAST = {"screen": 1, "max_markers": 1, "chains": 1, "warmup": 0, "draws": 20}
+
+
+class OrdinalProbit(Classifier):
+    """The sparse Bayesian probit of Madahian et al. (2014) for ordered stages, with a small panel of genes.
+
+    Parameters
+    ----------
+    form : "sequential" has its own coefficients at each boundary; "cumulative", the paper's, has one set.
+    prior : "laplace", the paper's, or "pareto", the generalised double Pareto, with heavier tails.
+    rate : the Laplace rate on standardised genes, with flat cutpoints as in the paper. None learns it.
+    screen : how many genes enter the model, or None for all. "auto" is all with a fixed rate, and otherwise
+        400, falling to 50 as the samples rise from 250 to 2,000.
+    max_markers : select the best panel of at most this many genes, and predict with that panel refitted.
+    fdr : select a list with this Bayesian false sign rate, in place of the recommended panel.
+    order : the stages from first to last; not needed for integers or an ordered categorical.
+    chains, warmup, draws : the run. With `draws=None` it lasts until R-hat <= 1.01 and ESS >= 400.
+    sampler : "collapsed", or "textbook" for the paper's four steps alone.
+
+    Attributes
+    ----------
+    markers_ : a row for every gene, best first.
+    coef_ : posterior means (medians for "pareto"), (p,) or (K - 1, p); 0 for genes that were screened out.
+    posterior_ : draws for ArviZ, for the genes at the positions `kept_`.
+    path_ : the positions of up to 50 genes; the first k are the best panel of k.
+    signal_ : the permutation p-value of any signal in the table. Above 0.025, nothing is selected.
+    rhat_, ess_, steps_, converged_ : the worst R-hat and bulk ESS, the longest chain, and the verdict.
+    """
+
+    def __init__(
+        self,
+        form: str = "sequential",
+        prior: str = "laplace",
+        rate: float | None = None,
+        *,
+        screen: int | str | None = "auto",
+        max_markers: int | None = None,
+        fdr: float | None = None,
+        order: Any = None,
+        chains: int = 4,
+        warmup: int = 200,
+        draws: int | None = None,
+        sampler: str = "collapsed",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.form, self.prior, self.rate, self.screen, self.order = form, prior, rate, screen, order
+        self.max_markers, self.fdr, self.random_state, self.n_jobs = max_markers, fdr, random_state, n_jobs
+        self.chains, self.warmup, self.draws, self.sampler = chains, warmup, draws, sampler
+
+    def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> "OrdinalProbit":
+        """Covariates are not shrunk, so genes are judged on what they add. `groups` names each subject."""
+        self._check()
+        X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
+        self.standardise_, rng = Standardiser(X), generator(self.random_state)
+        most: Any = self.screen
+        if most == "auto":
+            most = None if self.rate else np.clip(100_000 // len(y), 50, 400)
+        with sampler.BLAS.limit(limits=1):
+            association = Association(X := self.standardise_(X), y, Z)
+            self.signal_ = association.signal(rng)
+            self._genes = np.sort(np.argsort(association.pvalues()[1], kind="stable")[:most])
+            self._W, self._y, self._seed = np.column_stack([X[:, self._genes], Z]), y, rng.integers(2**31)
+            self.full_ = self._sample(np.arange(len(self._genes)), self.chains, self.draws)
+            panel = self._select(association.qvalues()[self._genes])
+        self.predictor_ = self._sample(panel, self.chains, self.draws) if self.max_markers else self.full_
+        runs = self.full_.verdicts + self.predictor_.verdicts
+        self.rhat_, self.ess_ = max(run.rhat for run in runs), min(run.ess for run in runs)
+        self.steps_, self.converged_ = max(run.steps for run in runs), all(run.converged for run in runs)
+        if not self.converged_:
+            warnings.warn(f"{self._verdict()} Raise `draws` before you use this fit.", ConvergenceWarning, 2)
+        return self
+
+    def _check(self) -> None:
+        for name, value in self.get_params().items():
+            if name in CHOICES and value not in CHOICES[name]:
+                raise InputError(f"{name}={value!r} is not known. {suggest(value, CHOICES[name])}")
+            if value is None and name not in ("chains", "warmup") or (name, value) == ("screen", "auto"):
+                continue
+            if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
+                raise InputError(f"{name} must be a whole number of at least {LEAST[name]}, not {value!r}.")
+            top = {"rate": np.inf, "fdr": 1}.get(name)
+            if top and not (isinstance(value, Real) and 0 < float(value) < top):
+                raise InputError(f"{name} must lie between 0 and {top}, not {value!r}.")
+
+    def _prior(self, genes: int) -> Prior:
+        """Independent genes with Laplace rate r have a joint effect of standard deviation sqrt(2 p) / r."""
+        if self.rate or not genes:
+            return Prior(genes, float(self.rate or 1), 0.0, TAILS[self.prior], np.inf)
+        return Prior(genes, (2 * genes) ** 0.5 / SIGNAL, 1.0, TAILS[self.prior], WIDE)
+
+    def _sample(self, genes: np.ndarray, chains: int, draws: int | None) -> Posterior:
+        """The posterior given the covariates and these of the kept genes."""
+        rng, prior = np.random.default_rng(self._seed), self._prior(len(genes))
+
+        def run(W: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, sampler.Verdict]:
+            streams = rng.spawn(chains)
+            starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
+            return sampler.sample(streams, starts, self.warmup, draws, self.n_jobs if chains > 1 else 1)
+
+        columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
+        return Posterior.fit(self._W, self._y, columns, self.form, run)
+
+    def _select(self, qvalues: np.ndarray) -> np.ndarray:
+        """Set what is reported, in the caller's column order, and return the panel among the kept genes."""
+        place, steps = self.order_[self._genes], [f"{a} to {b}" for a, b in pairwise(self.classes_)]
+        self.boundaries_ = steps if self.form == "sequential" else ["all"]
+        coef, table = self.full_.summary(len(place), self.boundaries_, median=self.prior != "laplace")
+        designs = [self._W[rows] for rows, _ in probits(self._y, self.form)]
+        penalty, size = self._prior(len(place)).rate ** 2 / 2, max(self.max_markers or 0, 50)
+        self._path, shares = forward_path(designs, coef, penalty, qvalues <= 0.05, size)
+        panel = self._path[: panel_size(shares, (qvalues[self._path] <= 0.05).sum(), self.max_markers)]
+        if self.fdr:
+            panel = sign_list(table["probability"].to_numpy(), qvalues, self.fdr)[: self.max_markers]
+        panel = panel if self.signal_ <= LEVEL else panel[:0]
+
+        self.kept_, self.path_ = np.sort(place), place[self._path]
+        self.support_ = np.isin(np.arange(self.n_features_in_), place[panel])
+        self.coef_ = np.zeros((len(coef), self.n_features_in_))
+        self.coef_[:, place] = coef
+        self.coef_ = self.coef_[0] if self.form == "cumulative" else self.coef_
+        ranking = pd.unique(np.r_[place[panel], place[np.argsort(-table["coefficient"].abs())], self.order_])
+        table = (
+            table.set_axis(place)
+            .reindex(ranking)
+            .fillna({"probability": 0.5, "coefficient": 0.0, "boundary": ""})
+        )
+        table.insert(0, "marker", self.names_[ranking])
+        table.insert(2, "selected", self.support_[ranking])
+        self.markers_ = table.reset_index(drop=True)
+        return panel
+
+    @property
+    def posterior_(self) -> dict[str, np.ndarray]:
+        check_is_fitted(self)
+        axis: Any = 0 if self.form == "cumulative" else slice(None)
+        full, coef = self.full_, self.full_.coef[:, :, axis]
+        draws = {"coef": coef[..., np.argsort(self.order_[self._genes])], "cutpoints": full.cutpoints}
+        draws |= {} if self.covariates_ is None else {"covariates": coef[..., len(self._genes) :]}
+        return draws | ({} if self.rate else {"rate": full.rate[:, :, axis]})
+
+    def _design(self, X: Any, covariates: Any) -> np.ndarray:
+        X, Z = self._new(X, covariates)
+        return np.column_stack([self.standardise_(X)[:, self._genes], Z])
+
+    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """The probability of each stage in `classes_`, averaged over the posterior."""
+        W = self._design(X, covariates)
+        return self.predictor_.predict_proba(W)
+
+    def panel_proba(self, X: Any, size: int, covariates: Any = None) -> np.ndarray:
+        """`predict_proba` of the first `size` genes of `path_`, refitted by one short chain, for curves."""
+        W = self._design(X, covariates)
+        return self._sample(self._path[:size], 1, 300).predict_proba(W)
+
+    def latent(self, X: Any, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior mean score of each sample, as (sample, axis), and the K - 1 mean cutpoints."""
+        W = self._design(X, covariates)
+        return self.predictor_.score(W), self.predictor_.cutpoints.mean(axis=(0, 1), dtype=float)
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Which genes are selected, as a mask or as positions. None are when the table shows no signal."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+    def _verdict(self) -> str:
+        state = "converged" if self.converged_ else "have NOT converged"
+        return (
+            f"The chains {state}: worst R-hat {self.rhat_:.3f}, least effective sample size {self.ess_:.0f}."
+        )
+
+    def _repr_html_inner(self) -> str:
+        """What scikit-learn shows in Jupyter: here the stages, the verdict and the first markers."""
+        if not hasattr(self, "markers_"):
+            return super()._repr_html_inner()
+        stages, count = escape(" < ".join(map(str, self.classes_))), self.support_.sum()
+        table = self.markers_.head(max(count, 5)).to_html(index=False, float_format="{:.2f}".format)
+        return f"<p>{stages}: {count} of {len(self.markers_)} markers selected. {self._verdict()}</p>{table}"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}

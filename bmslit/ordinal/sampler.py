@@ -1,0 +1,145 @@
+"""One Markov chain, and the loop that runs several until they agree."""
+
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+from arviz_stats.base import array_stats
+from joblib import Parallel, delayed
+from numpy.random import Generator
+from scipy.special import ndtri
+from threadpoolctl import ThreadpoolController
+
+from bmslit.ordinal import conditionals as gibbs
+from bmslit.ordinal import moves
+from bmslit.ordinal.conditionals import WIDE, Prior
+from bmslit.ordinal.linalg import Array, compiled, dot
+
+MAX_RHAT, MIN_ESS = 1.01, 400  # when chains count as converged (Vehtari et al. 2021)
+STORED, MAX_STEPS = 1000, 64_000  # for each chain, when the run length is automatic
+BLAS = ThreadpoolController()
+
+
+class Chain(NamedTuple):
+    """A cumulative probit, and where one chain stands in its posterior."""
+
+    W: Array
+    cross: Array  # W'W for tall data, and I for wide
+    y: Array
+    prior: Prior
+    fast: bool
+    coef: Array
+    edges: Array
+    rate: Array  # one number, in an array so that it too can change in place
+
+    @classmethod
+    def start(cls, rng: Generator, W: Array, y: Array, prior: Prior, fast: bool = True) -> "Chain":
+        """Chains start apart, with the rate and the genes' coefficients drawn from a Laplace prior."""
+        (n, p), rate = W.shape, prior.rate * np.exp(prior.spread * rng.standard_normal(1))
+        coef = rng.laplace(0, 1 / rate, p) * (np.arange(p) < prior.genes)
+        edges = ndtri(np.r_[0, np.bincount(y).cumsum()] / n)
+        return cls(W.copy(), W.T @ W if p < n else np.eye(n), y, prior, fast, coef, edges, rate)
+
+
+@compiled
+def advance(rng: Generator, chain: Chain) -> None:
+    """One iteration, in place: the paper's four steps and, if the chain is `fast`, the extra moves."""
+    W, cross, y, prior, fast, coef, edges, rate = chain
+    variance, factor, score = np.full(len(coef), WIDE**2), np.empty(prior.genes), np.empty(len(y))
+    for j in range(prior.genes):
+        factor[j] = gibbs.draw_tail(rng, coef[j], rate[0], prior.tail)
+    if prior.spread:
+        rate[0] = gibbs.draw_rate(rng, coef, factor, rate[0], prior)
+    for j in range(prior.genes):
+        variance[j] = gibbs.draw_variance(rng, coef[j], rate[0] * factor[j])  # (9)
+    for i in range(len(y)):
+        score[i] = dot(W[i], coef)
+    latent = gibbs.draw_latent(rng, score, y, edges)  # (7)
+    gibbs.draw_cutpoints(rng, latent, y, edges, prior.cutpoint_sd)  # (10)
+    hat = gibbs.hat_matrix(W, cross, variance)
+    if fast:
+        moves.sweep_latent(rng, hat, latent, y, edges)
+        for k in range(len(edges) - 1):
+            moves.stretch(rng, hat, latent, edges, prior.cutpoint_sd, edges[k], edges[k + 1])
+        moves.stretch(rng, hat, latent, edges, prior.cutpoint_sd, -np.inf, np.inf)
+        moves.shift(rng, hat, latent, edges, prior.cutpoint_sd)
+    for j, value in enumerate(gibbs.draw_coef(rng, W, hat, variance, latent)):  # (8)
+        coef[j] = value
+    if fast and prior.spread:
+        rate[0] = moves.rescale(rng, W, y, coef, edges, rate[0], prior)
+
+
+@compiled
+def record(rng: Generator, chain: Chain, thin: int, out: Array) -> None:
+    """Fill each row of `out` with (rate, coefficients, cutpoints), `thin` iterations apart."""
+    for row in out:
+        for _ in range(thin):
+            advance(rng, chain)
+        for j, value in enumerate(np.concatenate((chain.rate, chain.coef, chain.edges[1:-1]))):
+            row[j] = value
+
+
+def extend(rng: Generator, chain: Chain, draws: int, thin: int = 1) -> tuple[Generator, Chain, Array]:
+    """Copies of the generator and chain further on, and the draws. A cluster may safely repeat the call."""
+    rng, chain = deepcopy((rng, chain))
+    out = np.empty((draws, len(chain.coef) + len(chain.edges) - 1), np.float32)
+    with BLAS.limit(limits=1):
+        record(rng, chain, thin, out)
+    return rng, chain, out
+
+
+class Verdict(NamedTuple):
+    """How far draws can be trusted: the worst R-hat, the least bulk ESS, and each chain's length."""
+
+    rhat: float
+    ess: float
+    steps: int
+
+    @property
+    def converged(self) -> bool:
+        return self.rhat <= MAX_RHAT and self.ess >= MIN_ESS
+
+
+def drift(draws: Array, parts: int) -> Array:
+    """For each parameter, the share of its variance that lies between equal parts of the chains."""
+    x = draws[:, : draws.shape[1] // parts * parts].reshape(len(draws) * parts, -1, draws.shape[2])
+    return x.mean(axis=1).var(axis=0) / (x.var(axis=(0, 1)) + 1e-30)
+
+
+def diagnose(draws: Array, thin: int = 1) -> Verdict:
+    """Judge a (chain, draw, parameter) array; a single chain is compared with its own second half.
+
+    ArviZ takes longer over thousands of parameters than the sampler does, so it is given the suspects: the
+    dozen that drift most in level, or in spread, over long or over short parts of the chains.
+    """
+    blocks = (b - b.mean(axis=(0, 1)) for b in np.array_split(draws, draws.shape[2] // 500 + 1, axis=2))
+    drifts = np.hstack([[drift(x, parts) for x in (b, abs(b)) for parts in (2, 20)] for b in blocks])
+    suspects = draws[..., np.unique(np.argsort(drifts)[:, -12:])].astype(float)
+    suspects = suspects[..., np.ptp(suspects, axis=(0, 1)) > 0]
+    chains = suspects if len(draws) > 1 else np.stack(np.split(suspects[0, draws.shape[1] % 2 :], 2))
+    rhat = array_stats.rhat(chains, chain_axis=0, draw_axis=1).max()
+    ess = array_stats.ess(suspects, chain_axis=0, draw_axis=1).min()
+    return Verdict(float(rhat), float(ess), draws.shape[1] * thin)
+
+
+def sample(
+    rngs: list[Generator], chains: list[Chain], warmup: int, draws: int | None, n_jobs: int | None = None
+) -> tuple[Array, Verdict]:
+    """Run the chains for `draws` iterations or, if None, double their length until they have converged.
+
+    Longer chains are thinned to STORED draws, so memory does not grow.
+    """
+
+    def run(count: int, thin: int) -> Array:
+        tasks = [delayed(extend)(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
+        rngs[:], chains[:], out = zip(*parallel(tasks), strict=True)
+        return np.stack(out)
+
+    with BLAS.limit(limits=1), Parallel(n_jobs, prefer="threads") as parallel:
+        run(1, warmup)
+        kept, thin = run(draws or STORED, 1), 1
+        while not ((verdict := diagnose(kept, thin)).converged or draws or verdict.steps >= MAX_STEPS):
+            thin *= 2
+            kept[:, : STORED // 2] = kept[:, 1::2]
+            kept[:, STORED // 2 :] = run(STORED // 2, thin)
+    return kept, verdict

@@ -1,0 +1,49 @@
+"""What the screen and the probit both do to their input: order the stages and standardise the genes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from bmslit.errors import InputError, listing
+
+
+def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
+    """The classes in y from first to last, or None where sorting them is safe: numbers, or two classes."""
+    dtype = getattr(y, "dtype", None)
+    categorical = isinstance(dtype, pd.CategoricalDtype)
+    if y is None or pd.isna(labels := np.asarray(y).ravel()).any():
+        return None  # scikit-learn's validation words this error
+    present = list(pd.unique(labels))
+    if order is None and categorical and (dtype.ordered or len(present) == 2):  # type: ignore[union-attr]
+        order = dtype.categories  # type: ignore[union-attr]
+    if order is not None:
+        if absent := [label for label in present if label not in list(order)]:
+            raise InputError(f"The order {listing(order)} leaves out {listing(absent)}. List every stage.")
+        return np.array([label for label in dict.fromkeys(order) if label in present])
+    if len(present) > 2 and (categorical or isinstance(present[0], str)):
+        raise InputError(
+            f"The classes {listing(present)} have no order. Pass order=[first, ..., last], an ordered "
+            "categorical, or integers."
+        )
+    return None
+
+
+class Standardiser:
+    """Gives each gene mean 0 and variance 1. Gaps become 0, and so does a gene that was constant."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        seen = ~np.isnan(X)
+        count = np.maximum(seen.sum(axis=0), 1)
+        self.mean = X.sum(axis=0, where=seen) / count
+        sd = np.sqrt(((X - self.mean) ** 2).sum(axis=0, where=seen) / count)
+        self.scale = np.where(sd > 1e-12 * abs(self.mean), sd, np.inf)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((X - self.mean) / self.scale, copy=False)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator that can spawn others, from any of scikit-learn's kinds of `random_state`."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
