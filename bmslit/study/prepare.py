@@ -41,7 +41,8 @@ def looks_raw(X: np.ndarray) -> bool:
     if seen.min() < 0:  # intensities with a background subtracted
         return bool(large and (skewed or seen.mean() > 2 * np.median(seen)))
     counts = seen.max() > 10 and (seen == seen.round()).all()
-    return bool(large or skewed and (seen.min() > 0 or counts or seen.max() > 30))
+    spread = np.nanmedian(np.nanstd(X, axis=0) / np.nanmean(X, axis=0)) > 0.25  # logarithms vary less
+    return bool(large or skewed and spread and (seen.min() > 0 or counts or seen.max() > 30))
 
 
 @quiet()

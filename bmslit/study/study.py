@@ -21,10 +21,12 @@ class Study:
     normalize: str = "none"  # "none" or "median"
     notes: list[str] = field(default_factory=list)
     checksums: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
+    log: bool | str = "auto"  # False for formats that are logged already
+    below_limit: pd.DataFrame | None = None  # True for cells of X that stand in for '<LOD' and the like
 
     def preparation(self) -> Prepare:
         """An unfitted `Prepare` with this study's settings."""
-        return Prepare(normalize=self.normalize, missing=self.missing)
+        return Prepare(log=self.log, normalize=self.normalize, missing=self.missing)
 
     def __repr__(self) -> str:
         counts = [f"{name} ({n})" for name, n in self.y.value_counts(sort=False).items()]

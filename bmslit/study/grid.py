@@ -1,0 +1,195 @@
+"""A file or DataFrame as a rectangle of cells, before anything is known of what it holds."""
+
+import csv
+import gzip
+import re
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook
+
+from bmslit.errors import InputError, listing
+from bmslit.study.cells import NUMBER, TEXT, clean, find, numbers, readings, text
+
+LIMITS = {"bytes": 10**9, "cells": 200_000_000, "rows": 20_000_000, "features": 1_000_000, "samples": 100_000}
+RESAVE = "Export or copy it again, as CSV, TSV or xlsx."
+
+
+def within(name: str, **sizes: int) -> None:
+    for what, size in sizes.items():
+        if size > LIMITS[what]:
+            raise InputError(f"{name} has more than {LIMITS[what]:,} {what}, the limit. Export a part of it.")
+
+
+@dataclass
+class Grid:
+    name: str
+    cells: np.ndarray  # strings, or a spreadsheet's objects; '' where empty
+    lines: np.ndarray  # each row's number in the file
+    widths: np.ndarray  # how many fields each row had
+    mark: str = ""  # the decimal mark to assume if the cells do not show it
+    header: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __getitem__(self, rows: Any) -> "Grid":
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows], widths=self.widths[rows])
+
+    def column(self, *names: str) -> pd.Series:
+        """The first of these columns that is there, as text; all '' if none is."""
+        if (name := find(self.header, *names)) is None:
+            return pd.Series("", range(len(self.cells)), object)
+        return text(self.cells[:, self.header.index(name)]).rename(name)
+
+    def numbers(self, columns: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The values and kinds in columns that must hold measurements."""
+        values, kinds = numbers(self.cells[:, columns], self.mark)
+        for row, column in np.argwhere(kinds == TEXT)[:1]:
+            raise self.not_a_number(row, np.arange(len(self.header))[columns][column])
+        return values, kinds
+
+    def not_a_number(self, row: int, column: int) -> InputError:
+        cell = clean(self.cells[row, column])
+        place = f"{self.name}, row {self.lines[row]}, column {self.header[column]!r}"
+        if len(readings(cell)) > 1:
+            return InputError(
+                f"{place}: the comma in {cell!r} may mark decimals or thousands. Use decimal points."
+            )
+        return InputError(
+            f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or leave it empty."
+        )
+
+    def below(self, row: int) -> "Grid":
+        """The rows under a header row, each checked to be as wide as the header."""
+        body, header = self[row + 1 :], text(self.cells[row]).tolist()
+        if not len(body.cells):
+            raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
+        width = max(j + 1 for j, name in enumerate(header) if name or not j)
+        if (body.widths == self.widths[row] + 1).all() and (body.cells[:, width] != "").any():
+            header, width = ["", *header[:-1]], width + 1  # R gives its row names no header
+        for i in np.flatnonzero((body.widths < width) | (body.cells[:, width:] != "").any(axis=1))[:1]:
+            raise InputError(
+                f"{self.name}, row {body.lines[i]} has {body.widths[i]} cells, but the header names {width}. "
+                "The file is cut short, a separator is misplaced, or a column has no name; mend it or copy it again."
+            )
+        return replace(body, cells=body.cells[:, :width], header=header[:width])
+
+    def header_row(self) -> int:
+        """The first row that is nearly full of different names; titles and group headings are not."""
+        top = self.cells[:100, :200]
+        top = top[:, (top != "").any(axis=0)]
+        filled = (top[:, 1:] != "").sum(axis=1) + 1
+        full = np.flatnonzero(filled > 0.7 * np.median(filled[filled > filled.max() / 2]))
+        for row in full[:2]:
+            names = [name for name in top[row].tolist() if name != ""]
+            worded = row == full[0] or (numbers(top[[row]])[1] != NUMBER).all()
+            if worded and len(set(names)) > 0.7 * len(names):
+                return row
+        return full[0]
+
+    def table(self) -> "Grid":
+        """The header and body, without the titles above and the remarks below."""
+        start, end = self.header_row(), len(self.cells)
+        while end > start + 1 and (self.cells[end - 1, 1:] == "").all():
+            if not re.search("^[#`*]| .* ", clean(self.cells[end - 1, 0])):
+                break
+            end -= 1
+        if skipped := [*self.lines[:start], *self.lines[end:]]:
+            self.notes.append(f"Rows of {self.name} skipped as titles or remarks: {listing(skipped)}.")
+        return self[:end].below(start)
+
+
+def load(source: Any, called: str = "The table") -> Grid:
+    if isinstance(source, pd.DataFrame):
+        return _frame(source, called)
+    if not isinstance(source, str | Path):
+        raise InputError(f"{called} must be a path, a DataFrame or an AnnData, not {type(source).__name__}.")
+    path = Path(source).expanduser()
+    try:
+        within(path.name, bytes=path.stat().st_size)
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(LIMITS["bytes"] + 1)
+            within(f"{path.name}, unpacked,", bytes=len(data))
+        grid = (_workbook if data.startswith((b"PK\3\4", b"\xd0\xcf\x11")) else _delimited)(data, path.name)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, CalamineError, csv.Error) as error:
+        raise InputError(f"{path.name} is damaged, cut short or not a table ({error}). {RESAVE}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+    if not grid.cells.size:
+        raise InputError(f"{path.name} is empty. {RESAVE}")
+    return grid
+
+
+def _objects(cells: np.ndarray, name: str) -> Grid:
+    rows = np.flatnonzero((cells != "").any(axis=1))
+    return Grid(name, cells[rows], rows + 1, np.full(len(rows), cells.shape[1]))
+
+
+def _frame(frame: pd.DataFrame, name: str) -> Grid:
+    if frame.empty:
+        raise InputError(f"{name} is empty. Give a DataFrame with rows and columns.")
+    within(name, cells=frame.size)
+    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    cells = np.where(frame.isna(), "", frame.to_numpy(object))
+    return _objects(np.vstack([frame.columns.to_flat_index().to_numpy(object), cells]), name)
+
+
+def _workbook(data: bytes, name: str) -> Grid:
+    if data.startswith(b"PK"):
+        archive = zipfile.ZipFile(BytesIO(data))
+        within(f"{name}, unpacked,", bytes=sum(part.file_size for part in archive.infolist()))
+        for part in archive.infolist():  # a sheet is held as a full rectangle, however few its cells
+            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)', archive.open(part).read(4096)):
+                width = sum((letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1]))
+                within(name, cells=width * int(corner[2]))
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        sheet = max(
+            map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: sheet.height * sheet.width
+        )
+    grid = _objects(np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2), name)
+    if len(book.sheet_names) > 1:
+        grid.notes.append(f"Of the sheets in {name}, the largest, {sheet.name!r}, was read.")
+    return grid
+
+
+def _delimited(data: bytes, name: str) -> Grid:
+    within(name, rows=data.count(b"\n"))
+    if (decoded := from_bytes(data).best()) is None:
+        raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
+    content = str(decoded).lstrip("\ufeff")
+    lines = (content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content).split("\n")
+    csv.field_size_limit(LIMITS["bytes"])  # MaxQuant lists every spectrum of a protein in one cell
+
+    def agreement(separator: str) -> int:
+        rows = csv.reader(lines[:20] + lines[20:][-10:], delimiter=separator, skipinitialspace=True)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    separator = max("\t;,|", key=agreement)
+    if content.strip() and not agreement(separator):
+        raise InputError(f"{name} has no columns separated by commas, semicolons or tabs. {RESAVE}")
+    width = max(line.count(separator) for line in lines) + 1
+    within(name, features=width, cells=width * len(lines))
+    cells, found = np.empty((len(lines), width), np.dtypes.StringDType()), []
+    reader, last = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True), 0
+    for row in reader:
+        if len(row) > width:  # a quoted line break has joined two lines
+            cells, width = np.hstack([cells, np.empty((len(cells), len(row) - width), cells.dtype)]), len(row)
+        if reader.line_num > last + 1 and any("\n" in c and c.count(separator) >= width - 1 for c in row):
+            raise InputError(f"{name}, row {last + 1}: a quotation mark is never closed. Close or remove it.")
+        if any(map(str.strip, row)):
+            cells[len(found), : len(row)] = row
+            found.append((last + 1, len(row)))
+        last = reader.line_num
+    numbered, widths = np.reshape(found, (-1, 2)).T
+    return Grid(name, cells[: len(found)], numbered, widths, "," if separator == ";" else "")
