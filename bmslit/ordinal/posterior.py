@@ -29,7 +29,7 @@ class Posterior(NamedTuple):
 
     @classmethod
     def fit(cls, W: Array, y: Array, columns: Array, form: str, sample: Callable) -> "Posterior":
-        """`sample(W, y)` verdicts one probit. Each sees its own samples centred; its cutpoints are moved back."""
+        """`sample(W, y)` runs one probit on centred samples; its cutpoints are then moved back."""
         parts, cutpoints, rates, verdicts = probits(y, form), [], [], []
         for axis, (rows, labels) in enumerate(parts):
             design = W[np.ix_(rows, columns)]

@@ -19,6 +19,7 @@ from bmslit.ordinal.conditionals import WIDE, Prior
 from bmslit.ordinal.posterior import Posterior, probits
 from bmslit.ordinal.projection import forward_path, panel_size, sign_list
 from bmslit.ordinal.stages import Standardiser, generator, stage_order
+from bmslit.parallel import single_blas
 
 TAILS = {"laplace": np.inf, "pareto": 3.0}
 SIGNAL = 2.0  # the prior median of the genes' joint effect, in standard deviations of the latent noise
@@ -37,15 +38,18 @@ class OrdinalProbit(Classifier):
     screen : how many genes enter the model, or None for all. "auto" is all with a fixed rate, and otherwise
         400, falling to 50 as the samples rise from 250 to 2,000.
     max_markers : select the best panel of at most this many genes, and predict with that panel refitted.
-    fdr : select a list with this Bayesian false sign rate, in place of the recommended panel.
+    fdr : select a list at this Bayesian false discovery rate, in place of the recommended panel.
     order : the stages from first to last; not needed for integers or an ordered categorical.
     chains, warmup, draws : the run. With `draws=None` it lasts until R-hat <= 1.01 and ESS >= 400.
     sampler : "collapsed", or "textbook" for the paper's four steps alone.
+    n_jobs : how many chains run at once; None is every core. The result does not depend on it.
 
     Attributes
     ----------
-    markers_ : a row for every gene, best first.
+    markers_ : a row for every gene: the selected ones, then by size of coefficient, then the screened out.
+        `probability` is that of the coefficient's sign given the other genes; `q_value` tests the gene alone.
     coef_ : posterior means (medians for "pareto"), (p,) or (K - 1, p); 0 for genes that were screened out.
+    boundaries_ : the name of each row of `coef_`.
     posterior_ : draws for ArviZ, for the genes at the positions `kept_`.
     path_ : the positions of up to 50 genes; the first k are the best panel of k.
     signal_ : the permutation p-value of any signal in the table. Above 0.025, nothing is selected.
@@ -78,16 +82,20 @@ class OrdinalProbit(Classifier):
         self._check()
         X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
         self.standardise_, rng = Standardiser(X), generator(self.random_state)
+        steps = [f"{a} to {b}" for a, b in pairwise(self.classes_)]
+        self.boundaries_ = steps if self.form == "sequential" else ["all"]
         most: Any = self.screen
         if most == "auto":
             most = None if self.rate else np.clip(100_000 // len(y), 50, 400)
-        with sampler.BLAS.limit(limits=1):
+        with single_blas():
             association = Association(X := self.standardise_(X), y, Z)
-            self.signal_ = association.signal(rng)
+            self.signal_, qvalues = association.signal(rng), association.qvalues()
             self._genes = np.sort(np.argsort(association.pvalues()[1], kind="stable")[:most])
             self._W, self._y, self._seed = np.column_stack([X[:, self._genes], Z]), y, rng.integers(2**31)
             self.full_ = self._sample(np.arange(len(self._genes)), self.chains, self.draws)
-            panel = self._select(association.qvalues()[self._genes])
+            coef, table = self.full_.summary(len(self._genes), self.boundaries_, self.prior != "laplace")
+            panel = self._select(coef, table["probability"].to_numpy(), qvalues[self._genes])
+        self._tabulate(coef, table, panel, qvalues)
         self.predictor_ = self._sample(panel, self.chains, self.draws) if self.max_markers else self.full_
         runs = self.full_.verdicts + self.predictor_.verdicts
         self.rhat_, self.ess_ = max(run.rhat for run in runs), min(run.ess for run in runs)
@@ -126,34 +134,32 @@ class OrdinalProbit(Classifier):
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
         return Posterior.fit(self._W, self._y, columns, self.form, run)
 
-    def _select(self, qvalues: np.ndarray) -> np.ndarray:
-        """Set what is reported, in the caller's column order, and return the panel among the kept genes."""
-        place, steps = self.order_[self._genes], [f"{a} to {b}" for a, b in pairwise(self.classes_)]
-        self.boundaries_ = steps if self.form == "sequential" else ["all"]
-        coef, table = self.full_.summary(len(place), self.boundaries_, median=self.prior != "laplace")
-        designs = [self._W[rows] for rows, _ in probits(self._y, self.form)]
-        penalty, size = self._prior(len(place)).rate ** 2 / 2, max(self.max_markers or 0, 50)
-        self._path, shares = forward_path(designs, coef, penalty, qvalues <= 0.05, size)
-        panel = self._path[: panel_size(shares, (qvalues[self._path] <= 0.05).sum(), self.max_markers)]
+    def _select(self, coef: np.ndarray, probability: np.ndarray, qvalues: np.ndarray) -> np.ndarray:
+        """The selected genes, as positions among the kept ones."""
+        designs, credible = [self._W[rows] for rows, _ in probits(self._y, self.form)], qvalues <= 0.05
+        penalty, size = self._prior(len(qvalues)).rate ** 2 / 2, max(self.max_markers or 0, 50)
+        self._path, shares = forward_path(designs, coef, penalty, credible, size)
+        if self.signal_ > LEVEL:
+            return self._path[:0]
         if self.fdr:
-            panel = sign_list(table["probability"].to_numpy(), qvalues, self.fdr)[: self.max_markers]
-        panel = panel if self.signal_ <= LEVEL else panel[:0]
+            return sign_list(probability, len(coef), qvalues, self.fdr)[: self.max_markers]
+        return self._path[: panel_size(shares, credible[self._path].sum(), self.max_markers)]
 
-        self.kept_, self.path_ = np.sort(place), place[self._path]
-        self.support_ = np.isin(np.arange(self.n_features_in_), place[panel])
-        self.coef_ = np.zeros((len(coef), self.n_features_in_))
-        self.coef_[:, place] = coef
-        self.coef_ = self.coef_[0] if self.form == "cumulative" else self.coef_
-        ranking = pd.unique(np.r_[place[panel], place[np.argsort(-table["coefficient"].abs())], self.order_])
-        table = (
-            table.set_axis(place)
-            .reindex(ranking)
-            .fillna({"probability": 0.5, "coefficient": 0.0, "boundary": ""})
-        )
-        table.insert(0, "marker", self.names_[ranking])
-        table.insert(2, "selected", self.support_[ranking])
-        self.markers_ = table.reset_index(drop=True)
-        return panel
+    def _tabulate(
+        self, coef: np.ndarray, table: pd.DataFrame, panel: np.ndarray, qvalues: np.ndarray
+    ) -> None:
+        """Set what is reported, in the caller's column order."""
+        genes, back = self._genes, np.argsort(self.order_)
+        self.kept_, self.path_ = np.sort(self.order_[genes]), self.order_[genes[self._path]]
+        self.support_, everywhere = np.isin(back, genes[panel]), np.zeros((len(coef), len(back)))
+        everywhere[:, genes] = coef
+        self.coef_ = everywhere[0 if self.form == "cumulative" else slice(None), back]
+        by_size, rest = genes[np.argsort(-abs(table["coefficient"]))], np.argsort(qvalues, kind="stable")
+        best = pd.unique(np.r_[genes[panel], by_size, rest])
+        table = table.set_axis(genes).reindex(best).assign(q_value=qvalues[best]).reset_index(drop=True)
+        table.insert(0, "marker", self.names_[self.order_[best]])
+        table.insert(2, "selected", table.index < len(panel))
+        self.markers_ = table.fillna({"probability": 0.5, "coefficient": 0.0, "boundary": ""})
 
     @property
     def posterior_(self) -> dict[str, np.ndarray]:

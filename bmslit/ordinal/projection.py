@@ -4,7 +4,7 @@ import numpy as np
 
 from bmslit.ordinal.linalg import Array
 
-PANEL, SHARE = 10, 0.9  # the recommended panel stops at this size, or once it explains this share
+PANEL, PRICE = 10, 0.02  # the largest recommended panel, and the share that each gene must explain
 
 
 def unexplained(A: Array, B: Array) -> Array:
@@ -43,14 +43,16 @@ def forward_path(
 
 def panel_size(shares: Array, credible: int, most: int | None) -> int:
     """How far to follow the path: at least one gene, and no further than the genes that differ alone."""
-    return max(1, min(credible, most or min(PANEL, 1 + int((shares < SHARE).sum()))))
+    profit = np.r_[0, shares[:PANEL] - PRICE * np.arange(1, len(shares[:PANEL]) + 1)]
+    return max(1, min(credible, most or int(profit.argmax())))
 
 
-def sign_list(probability: Array, qvalues: Array, fdr: float) -> Array:
-    """The longest list, surest first, whose expected share of wrong signs is at most `fdr`.
+def sign_list(probability: Array, axes: int, qvalues: Array, fdr: float) -> Array:
+    """The longest list, surest first, whose mean chance of error is at most `fdr`.
 
-    The posterior does not know that the genes were screened, so each must also have a q-value within `fdr`.
+    A gene's sign probability is the best of two directions on each axis, so its error is taken as 2 axes
+    (1 - probability). The posterior does not know of the screen, so its q-value must be within `fdr` too.
     """
     order = np.argsort(-probability, kind="stable")
     order = order[qvalues[order] <= fdr]
-    return order[np.cumsum(1 - probability[order]) <= fdr * np.arange(1, len(order) + 1)]
+    return order[np.cumsum(2 * axes * (1 - probability[order])) <= fdr * np.arange(1, len(order) + 1)]

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
-from joblib import Parallel, delayed
 from numpy.random import Generator
 from scipy.special import ndtri
-from threadpoolctl import ThreadpoolController
 
+from bmslit import parallel
 from bmslit.ordinal import conditionals as gibbs
 from bmslit.ordinal import moves
 from bmslit.ordinal.conditionals import WIDE, Prior
@@ -17,7 +16,6 @@ from bmslit.ordinal.linalg import Array, compiled, dot
 
 MAX_RHAT, MIN_ESS = 1.01, 400  # when chains count as converged (Vehtari et al. 2021)
 STORED, MAX_STEPS = 1000, 64_000  # for each chain, when the run length is automatic
-BLAS = ThreadpoolController()
 
 
 class Chain(NamedTuple):
@@ -83,7 +81,7 @@ def extend(rng: Generator, chain: Chain, draws: int, thin: int = 1) -> tuple[Gen
     """Copies of the generator and chain further on, and the draws. A cluster may safely repeat the call."""
     rng, chain = deepcopy((rng, chain))
     out = np.empty((draws, len(chain.coef) + len(chain.edges) - 1), np.float32)
-    with BLAS.limit(limits=1):
+    with parallel.single_blas():
         record(rng, chain, thin, out)
     return rng, chain, out
 
@@ -131,15 +129,14 @@ def sample(
     """
 
     def run(count: int, thin: int) -> Array:
-        tasks = [delayed(extend)(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
-        rngs[:], chains[:], out = zip(*parallel(tasks), strict=True)
+        tasks = [(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
+        rngs[:], chains[:], out = zip(*parallel.run(extend, tasks, n_jobs), strict=True)
         return np.stack(out)
 
-    with BLAS.limit(limits=1), Parallel(n_jobs, prefer="threads") as parallel:
-        run(1, warmup)
-        kept, thin = run(draws or STORED, 1), 1
-        while not ((verdict := diagnose(kept, thin)).converged or draws or verdict.steps >= MAX_STEPS):
-            thin *= 2
-            kept[:, : STORED // 2] = kept[:, 1::2]
-            kept[:, STORED // 2 :] = run(STORED // 2, thin)
+    run(1, warmup)
+    kept, thin = run(draws or STORED, 1), 1
+    while not ((verdict := diagnose(kept, thin)).converged or draws or verdict.steps >= MAX_STEPS):
+        thin *= 2
+        kept[:, : STORED // 2] = kept[:, 1::2]
+        kept[:, STORED // 2 :] = run(STORED // 2, thin)
     return kept, verdict
