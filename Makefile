@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CHAPTERS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py))
 
-.PHONY: report test lint lab notebooks FORCE
+.PHONY: report test lint lab notebooks book FORCE
 
 report: $(VENV)/.core  ## report on the bundled example, or pass ARGS="table.csv --label group"
 	$(BIN)/bmslit report $(ARGS)
@@ -18,6 +18,10 @@ lint: $(VENV)/.test
 
 lab: $(VENV)/.lab
 	$(BIN)/jupyter lab notebooks
+
+book: $(VENV)/.core  ## the chapters as linked pages, in book/
+	rm -f book/*.html
+	$(BIN)/bmslit notebooks --html book
 
 notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
 

@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "errors": ["InputError"],
-    "study": ["Study", "Prepare", "read_study", "load_example"],
+    "study": ["Study", "Prepare", "read_study", "read_cohort", "load_example"],
     "panel.selector": ["PanelSelector"],
     "panel.conditional": ["Conditional"],
     "panel.priors": ["PanelPrior"],
@@ -19,6 +19,9 @@ _HOMES = {
     "panel.noisy": ["NoisyPartition"],
     "ordinal.probit": ["OrdinalProbit"],
     "ordinal.screen": ["OrdinalScreen"],
+    "evaluate.analysis": ["Analysis"],
+    "evaluate.validation": ["cross_validate"],
+    "evaluate.cohort": ["predict_cohort"],
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = list(_HOME)

@@ -4,11 +4,29 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from bmslit.errors import InputError
+
 _libraries = cache(ThreadpoolController)
+
+
+def connect(scheduler: str | None) -> None:
+    """From now on, send this thread's tasks to the Dask cluster at that address, if there is one."""
+    if scheduler is None:
+        return
+    try:
+        from distributed import Client
+
+        client = Client(scheduler, timeout=10)
+        client.wait_for_workers(1, timeout=60)
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In a clone, run: pip install ".[cluster]"') from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler with a worker answers at {scheduler}: {error}") from None
+    parallel_config(backend="dask", client=client)
 
 
 def workers(n_jobs: int | None) -> int:

@@ -66,7 +66,9 @@ class PanelSelector(SelectorMixin, Classifier):
         self._check(P := data.X.shape[1])
         names = self.names_[self.order_]
         with parallel.single_blas():
-            self.model_ = clone(self.model or Conditional()).fit(data, self.names_, self.order_, self.classes_)
+            self.model_ = clone(self.model or Conditional()).fit(
+                data, self.names_, self.order_, self.classes_
+            )
             sizes = (self.size, self.size) if self.size else (0, self.model_.largest(P))
             prior = (self.prior or self.model_.panel_prior()).resolve(names, *sizes)
             self.posterior_ = found = self._search(prior)
@@ -142,8 +144,31 @@ class PanelSelector(SelectorMixin, Classifier):
 
     def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Class probabilities, averaged over panels by their posterior probability."""
+        check_is_fitted(self)
+        return self._average(self.posterior_.mixture, X, covariates)
+
+    def panel_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """Class probabilities from the recommended panel alone."""
+        return self._average({tuple(self._members()): 1.0}, X, covariates)
+
+    def swaps(self) -> pd.DataFrame:
+        """The share of each chosen marker's contribution to the log evidence that each other feature can supply."""
+        members, score, names = self._members(), self.model_.evidence_.score, self.names_[self.order_]
+        others, shares = np.setdiff1d(np.arange(len(names)), members), {}
+        for i, member in enumerate(members):
+            rest = np.delete(members, i)[None]
+            swapped = np.column_stack([rest.repeat(len(others), axis=0), others])
+            shares[names[member]] = (score(swapped) - score(rest)) / max(
+                1, *score(members[None]) - score(rest)
+            )
+        return pd.DataFrame(shares, names[others])
+
+    def _members(self) -> np.ndarray:
+        return np.flatnonzero(self.get_support()[self.order_])
+
+    def _average(self, mixture: dict[tuple[int, ...], float], X: Any, covariates: Any) -> np.ndarray:
         X, Z = self._new(X, covariates)
-        by_size, mixture = defaultdict(list), self.posterior_.mixture
+        by_size = defaultdict(list)
         for panel, weight in mixture.items():
             if weight > 1e-9:
                 by_size[len(panel)].append(panel)

@@ -1,0 +1,3 @@
+from bmslit.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The classifiers that a researcher would otherwise use, fed the same subjects and covariates as ours."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import f_classif
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.multiclass import OneVsRestClassifier
+
+from bmslit.estimator import Classifier
+from bmslit.ordinal.stages import Standardiser
+
+LASSO, FOREST, COVARIATES = "L1 logistic regression", "Random forest", "Covariates alone"
+MOST = 2000  # features that the L1 model is offered, chosen by F test in the training data
+
+
+class Peer(Classifier):
+    """One of `LASSO`, with its penalty tuned by inner cross-validation, `FOREST` and `COVARIATES`."""
+
+    def __init__(self, kind: str = LASSO, random_state: int = 0) -> None:
+        self.kind, self.random_state = kind, random_state
+
+    @np.errstate(all="ignore")
+    def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> Self:
+        X, y, Z = self._training(X, y, covariates, groups)
+        self.standardise_ = Standardiser(X)
+        X = self.standardise_(X)
+        self.columns_ = np.flatnonzero(X.any(axis=0) & (self.kind != COVARIATES))
+        if self.kind == LASSO and len(self.columns_) > MOST:
+            self.columns_ = self.columns_[np.argsort(-f_classif(X[:, self.columns_], y)[0])[:MOST]]
+        X = np.column_stack([X[:, self.columns_], Z])
+
+        if self.kind == LASSO:
+            lasso = LogisticRegressionCV(
+                Cs=np.logspace(0, 3, 8) * 2 / np.sqrt(len(y)) / 5,
+                l1_ratios=[1],
+                cv=min(5, np.bincount(y).min()),
+                solver="liblinear",
+                scoring="neg_log_loss",
+                tol=1e-3,
+                intercept_scaling=10,
+                random_state=self.random_state,
+                use_legacy_attributes=False,
+            )
+            self.model_ = OneVsRestClassifier(lasso).fit(X, y)
+            self.size_ = np.any(
+                [fit.coef_[0, : len(self.columns_)] for fit in self.model_.estimators_], 0
+            ).sum()
+        elif self.kind == FOREST:
+            self.model_ = RandomForestClassifier(200, random_state=self.random_state).fit(X, y)
+            self.size_ = np.count_nonzero(self.model_.feature_importances_[: len(self.columns_)])
+        else:
+            self.model_, self.size_ = LogisticRegression().fit(X, y), 0
+        return self
+
+    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+        X, Z = self._new(X, covariates)
+        return self.model_.predict_proba(np.column_stack([self.standardise_(X)[:, self.columns_], Z]))

@@ -1,0 +1,139 @@
+"""Cross-validation that repeats everything, from preparation to selection, inside each training fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from bmslit import parallel
+from bmslit.errors import InputError, listing
+from bmslit.evaluate.analysis import Analysis, take
+from bmslit.evaluate.metrics import scored, strata
+from bmslit.evaluate.peers import COVARIATES, FOREST, LASSO, Peer
+from bmslit.ordinal.probit import OrdinalProbit
+from bmslit.panel.selector import PanelSelector
+from bmslit.study import Study
+
+OURS, PANEL = "bmslit, whole posterior", "bmslit, chosen panel alone"
+
+
+@dataclass(frozen=True, repr=False)
+class Validation:
+    """Held-out predictions of each method, on the same folds."""
+
+    y: pd.Series
+    probabilities: dict[Any, np.ndarray]  # by method, or by panel size: (repeat, sample, class)
+    scores: pd.DataFrame  # a row for each method: its mean number of markers, and its measures
+    by_fold: pd.DataFrame  # each fold's accuracy, with a column for each method
+    chosen: pd.Series  # the share of folds that chose each feature
+    folds: int
+    repeats: int
+
+    def _repr_html_(self) -> str:
+        return self.scores.to_html(float_format="{:.2f}".format)
+
+
+def subjects_of(study: Study) -> np.ndarray:
+    """A number for each sample's subject, in order of name, so that the order of the rows does not matter."""
+    return pd.factorize((study.X.index if study.groups is None else study.groups).astype(str), sort=True)[0]
+
+
+def check_size(study: Study) -> None:
+    counts = pd.Series(subjects_of(study)).groupby(study.y.to_numpy()).nunique()
+    if (counts < 3).any():
+        raise InputError(
+            f"The classes {listing(counts.index[counts < 3])} of {study.y.name!r} are too small to validate: "
+            "each needs 3 subjects. Choose other classes with --classes, or rank features with bmslit select."
+        )
+
+
+def splits(study: Study, repeats: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Up to five stratified folds, repeated. All of a subject's samples stay in one fold."""
+    subjects = subjects_of(study)
+    stratum = strata(study.y.cat.codes.to_numpy(), subjects)
+    count = int(np.clip(np.unique(stratum, return_counts=True)[1].min(), 3, 5))
+    folds = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed).split(
+        stratum, stratum
+    )
+    return [tuple(np.flatnonzero(np.isin(subjects, part)) for part in fold) for fold in folds]  # type: ignore[misc]
+
+
+def inner(estimator: Any) -> Any:
+    """The estimator as one task among many: serial and silent, with as much precision as a fold needs."""
+    estimator = clone(estimator).set_params(n_jobs=1)
+    if isinstance(estimator, PanelSelector):
+        estimator.set_params(verbose=False, mc_error=max(estimator.mc_error, 0.03))
+    return estimator
+
+
+def cross_validate(
+    analysis: Analysis,
+    sizes: Sequence[int] = (),
+    repeats: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Validation:
+    """Validate an analysis beside its peers; for ordered stages, also its best panel of each of `sizes`.
+
+    By default there are three repeats, or one for a table of over a million values.
+    """
+    study, y = analysis.study, analysis.study.y.cat.codes.to_numpy()
+    check_size(study)
+    repeats = repeats or (3 if study.X.size <= 10**6 else 1)
+    folds = splits(study, repeats, seed)
+    tasks = ((take(study, a), take(study, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
+    results = list(parallel.progress(parallel.run(_fold, tasks, n_jobs), "Cross-validation", len(folds)))
+
+    probabilities = {name: np.empty((repeats, len(y), len(analysis.classes))) for name in results[0][0]}
+    by_fold = []
+    for i, ((_, test), (predicted, _, _)) in enumerate(zip(folds, results, strict=True)):
+        for name in predicted:
+            probabilities[name][i * repeats // len(folds), test] = predicted[name]
+        by_fold.append({name: np.mean(p.argmax(axis=1) == y[test]) for name, p in predicted.items()})
+    subjects = subjects_of(study)
+    scores = pd.DataFrame({name: scored(y, p, subjects, seed) for name, p in probabilities.items()}).T
+    scores.insert(0, "markers", pd.DataFrame([used for _, used, _ in results]).mean())
+    chosen = pd.Series([name for *_, panel in results for name in panel]).value_counts() / len(folds)
+    return Validation(
+        study.y, probabilities, scores, pd.DataFrame(by_fold), chosen, len(folds) // repeats, repeats
+    )
+
+
+def _fold(train: Study, test: Study, estimator: Any, sizes: Sequence[int], seed: int) -> tuple:
+    """Each method's predictions for the test samples, how many markers it used, and our panel."""
+    analysis = Analysis(train, estimator)
+    X, panel, fitted = analysis.preparation.transform(test.X), analysis.panel, analysis.estimator
+    predicted: dict[Any, np.ndarray] = {OURS: analysis.predict(test, prepared=X)}
+    used: dict[Any, float] = {PANEL: len(panel)} | {size: size for size in sizes}
+    if isinstance(fitted, OrdinalProbit):
+        predicted[PANEL] = fitted.panel_proba(X, len(panel), test.covariates)
+        predicted |= {size: fitted.panel_proba(X, size, test.covariates) for size in sizes}
+    else:
+        order = pd.Index(fitted.classes_).get_indexer(analysis.classes)
+        predicted[PANEL] = fitted.panel_proba(analysis.complete(X), test.covariates)[:, order]
+    for kind in [LASSO, FOREST] + [COVARIATES] * (train.covariates is not None):
+        peer = analysis.fit(Peer(kind, seed))
+        predicted[kind], used[kind] = analysis.predict(test, peer, X), peer.size_
+    return predicted, used, panel
+
+
+def shuffled_panels(
+    analysis: Analysis, runs: int, seed: int = 0, n_jobs: int | None = None
+) -> list[list[str]]:
+    """The panel that the same analysis recommends after each shuffle of the labels among subjects."""
+    study, subjects, rng = analysis.study, subjects_of(analysis.study), np.random.default_rng(seed)
+    stratum = strata(study.y.cat.codes.to_numpy(), subjects)
+    labels = (
+        pd.Categorical.from_codes(rng.permutation(stratum)[subjects], dtype=study.y.dtype)
+        for _ in range(runs)
+    )
+    tasks = ((replace(study, y=pd.Series(y, study.y.index)), inner(analysis.estimator)) for y in labels)
+    return list(parallel.progress(parallel.run(_panel, tasks, n_jobs), "Shuffled labels", runs))
+
+
+def _panel(study: Study, estimator: Any) -> list[str]:
+    return Analysis(study, estimator).panel

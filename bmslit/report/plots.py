@@ -1,0 +1,158 @@
+"""Figures for a panel and its validation. Each takes an optional `ax` and returns the axes that it drew on."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from sklearn.metrics import confusion_matrix, roc_curve
+
+from bmslit.evaluate.analysis import Analysis
+from bmslit.evaluate.effects import by_subject
+from bmslit.evaluate.validation import OURS, Validation
+from bmslit.panel.selector import PanelSelector
+from bmslit.report.style import BLUE, COLORS, GREY, RED, axes, plain
+
+
+def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each feature's own change against its own significance, from `Analysis.markers`."""
+    ax, folds = axes(ax), markers["fold_change"].notna().any()
+    points = markers.assign(x=markers["difference" if folds else "effect_size"])
+    points = points.assign(y=-np.log10(points["p_value"].clip(1e-300))).dropna(subset=["x", "y"])
+    chosen, differs = points["selected"], points["q_value"] <= 0.05
+    groups = [
+        (~differs & ~chosen, GREY, "others"),
+        (differs & ~chosen, BLUE, "q ≤ 0.05"),
+        (chosen, RED, "panel"),
+    ]
+    for rows, color, label in (group for group in groups if group[0].any()):
+        ax.scatter(points.x[rows], points.y[rows], 26 if color == RED else 12, color, lw=0, label=label)
+    ax.margins(0.15, 0.08)
+    placed: list[np.ndarray] = []
+    for point in (points[chosen] if chosen.any() else points.nlargest(3, "y")).head(10).itertuples():
+        at = (point.x, point.y) / np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
+        if all(
+            (abs(at - other) > (0.2, 0.04)).any() for other in placed
+        ):  # leave out labels that would collide
+            ax.annotate(
+                plain(point.marker, 24),
+                (point.x, point.y),
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                size=8,
+            )
+            placed.append(at)
+    unit = "log2 fold change" if folds else "effect size, in standard deviations,"
+    ax.set(xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p")
+    if len(points):
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def inclusion(selector: PanelSelector, most: int = 15, ax: Axes | None = None) -> Axes:
+    """The probability that each of the leading features belongs in the panel."""
+    ax, table = axes(ax), selector.markers_.head(most)
+    ax.barh(range(len(table)), table["probability"], color=np.where(table["selected"], RED, GREY))
+    ax.set_yticks(range(len(table)), map(plain, table["marker"]))
+    ax.set(xlim=(0, 1), ylim=(len(table) - 0.5, -0.5), xlabel="probability of being in the panel")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def panel_grid(selector: PanelSelector, most: int = 10, ax: Axes | None = None) -> Axes:
+    """The most probable panels as columns, with a dot for each member."""
+    ax, panels = axes(ax), selector.panels_.head(most)
+    used = {name for panel in panels["markers"] for name in panel}
+    names = [name for name in selector.markers_["marker"] if name in used][:25]
+    for x, panel in enumerate(panels["markers"]):
+        color = RED if set(panel) == set(selector.panel_) else BLUE
+        ax.scatter(
+            [x] * len(names), range(len(names)), 60, [color if n in panel else "#E9ECEF" for n in names]
+        )
+    ax.set_yticks(range(len(names)), map(plain, names))
+    ax.set_xticks(
+        range(len(panels)), [f"{100 * p:.2g}" if p < 0.995 else "100" for p in panels["probability"]]
+    )
+    ax.set(ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel (%)")
+    ax.tick_params(length=0)
+    sns.despine(ax=ax, left=True, bottom=True)
+    return ax
+
+
+def panel_sizes(selector: PanelSelector, ax: Axes | None = None) -> Axes:
+    """The posterior of the number of markers."""
+    ax, sizes = axes(ax), selector.sizes_[: np.flatnonzero(selector.sizes_ > 0.002).max() + 2]
+    ax.bar(range(len(sizes)), sizes, color=BLUE)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.set(xlabel="number of markers", ylabel="probability")
+    return ax
+
+
+def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
+    """One feature's prepared values, with a dot for each subject."""
+    ax, (means, y), K = axes(ax), by_subject(analysis.X[[marker]], analysis.study), len(analysis.classes)
+    values, jitter = means[marker].to_numpy(), np.random.default_rng(0).uniform(-0.25, 0.25, len(y))
+    ax.scatter(y + jitter, values, 9, [COLORS[k % len(COLORS)] for k in y], alpha=0.55, lw=0)
+    seen = [values[(y == k) & np.isfinite(values)] for k in range(K)]
+    ax.boxplot(
+        seen, positions=range(K), widths=0.6, showfliers=False, showcaps=False, medianprops={"color": "k"}
+    )
+    names = [plain(name, 14) for name in analysis.classes]
+    ax.set_xticks(range(K), names, **({"rotation": 35, "ha": "right"} if len("".join(names)) > 18 else {}))
+    ax.set_title(plain(marker, 24), size=9)
+    return ax
+
+
+def roc(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Held-out ROC curves: of each method for two classes, and of each class against the rest for more."""
+    ax, y, classes = axes(ax), validation.y.cat.codes.to_numpy(), validation.y.cat.categories
+    methods = {name: (p, 1) for name, p in validation.probabilities.items() if isinstance(name, str)}
+    curves = (
+        methods if len(classes) == 2 else {plain(c): (methods[OURS][0], k) for k, c in enumerate(classes)}
+    )
+    grid = np.linspace(0, 1, 201)
+    lines = []
+    for i, (repeats, k) in enumerate(curves.values()):
+        true = np.mean([np.interp(grid, *roc_curve(y == k, p[:, k])[:2]) for p in repeats], axis=0)
+        lines += ax.plot(np.r_[0, grid], np.r_[0, true], lw=1.2 if i else 2, zorder=9 - i)
+    ax.plot([0, 1], [0, 1], ":", color=GREY)
+    ax.set(xlabel="1 − specificity", ylabel="sensitivity", aspect=1)
+    ax.legend(lines, curves, loc="lower right", fontsize=7.5)
+    return ax
+
+
+def calibration(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Held-out probabilities, in groups of equal size, against how often they came true."""
+    ax, y, repeats = axes(ax), validation.y.cat.codes.to_numpy(), validation.probabilities[OURS]
+    classes = np.arange(repeats.shape[2])[int(repeats.shape[2] == 2) :]
+    said, true = repeats[..., classes].ravel(), np.tile((y[:, None] == classes).ravel(), len(repeats))
+    bins = np.array_split(np.argsort(said), np.clip(len(y) // 25, 3, 10))
+    x, share = np.array([(said[b].mean(), true[b].mean()) for b in bins]).T
+    n = len(bins[0]) / len(repeats)
+    ax.plot([0, 1], [0, 1], ":", color=GREY)
+    ax.errorbar(x, share, np.sqrt((share * n + 1) * (n - share * n + 1) / (n + 2) ** 3), fmt="o-", ms=4)
+    of = f" of {plain(validation.y.cat.categories[1], 20)}" if len(classes) == 1 else ""
+    ax.set(
+        xlabel=f"predicted probability{of}",
+        ylabel="observed share",
+        xlim=(-0.03, 1.03),
+        ylim=(-0.03, 1.03),
+        aspect=1,
+    )
+    return ax
+
+
+def confusion(validation: Validation, ax: Axes | None = None) -> Axes:
+    """Where the held-out samples of each class were placed."""
+    ax, repeats = axes(ax), validation.probabilities[OURS]
+    truth, names = (
+        np.tile(validation.y.cat.codes, len(repeats)),
+        [plain(c, 14) for c in validation.y.cat.categories],
+    )
+    shares = confusion_matrix(truth, repeats.argmax(axis=2).ravel(), normalize="true")
+    sns.heatmap(shares, vmin=0, vmax=1, cmap="Blues", annot=True, fmt=".0%", cbar=False, square=True, ax=ax)
+    ax.set(xlabel="predicted class", ylabel="true class", xticklabels=names, yticklabels=names)
+    ax.tick_params(length=0, axis="y", rotation=0)
+    return ax
