@@ -82,7 +82,8 @@ class RankOne(NamedTuple):
         return _score(self, np.ascontiguousarray(panels, dtype=np.int64))
 
     def walker(self, columns: np.ndarray, largest: int) -> tuple[Callable[..., float], tuple]:
-        return extend, (self, columns)
+        held, Su = np.zeros((2, *self.terms[:, :, 0].shape))  # by block and size, as u depends on both
+        return extend, (self, self.scatter.diagonal(0, 1, 2).copy(), columns, held, Su)
 
 
 def _tables(prior: Hyper, data: Moments, noise: np.ndarray) -> tuple:
@@ -97,72 +98,74 @@ def _tables(prior: Hyper, data: Moments, noise: np.ndarray) -> tuple:
 
 
 @inlined
-def _split(panel: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    """The proteins outside the panel, listed in the workspace `rest`."""
-    for j in range(len(rest)):
-        rest[j] = 1
-    for j in panel:
-        rest[j] = 0
-    count = 0
-    for j in range(len(rest)):
-        outside, rest[count] = rest[j], j
-        count += outside
-    return rest[:count]
-
-
-@inlined
-def _sums(terms: np.ndarray, S: np.ndarray, block: np.ndarray) -> tuple[float, float, float, float]:
-    """The three sums, and u'Su, over these proteins."""
-    linear = pull = spike = quadratic = 0.0
-    for a in range(len(block)):
-        i = np.uint64(block[a])  # an unsigned index needs no test for wrapping around
-        row = terms[3, i] * S[i, i] / 2
-        for before in range(a):
-            j = np.uint64(block[before])
-            row += terms[3, j] * S[i, j]
-        linear, pull, spike = linear + terms[0, i], pull + terms[1, i], spike + terms[2, i]
-        quadratic += 2 * terms[3, i] * row
-    return linear, pull, spike, quadratic
-
-
-@inlined
 def _block(nu: float, n: float, linear: float, pull: float, spike: float, quadratic: float) -> float:
-    """A block's score. The floors only keep the unused entries of `extend` finite."""
+    """A block's score, from its sums. The floors only keep the unused entries of `extend` finite."""
     pull, spike = 1 + max(pull, 0.0), 1 + max(spike, 0.0)
     return linear - (nu * log(pull) + n * log(spike) - quadratic / spike) / 2
 
 
 @kernel
 def _score(model: RankOne, panels: np.ndarray) -> np.ndarray:
-    out, workspace = np.zeros(len(panels)), np.empty(model.scatter.shape[1], dtype=np.int64)
-    for row in range(len(panels)):
-        rest = _split(panels[row], workspace)
+    terms, S, (count, size), P = model.terms, model.scatter, panels.shape, model.scatter.shape[1]
+    out, listed = np.zeros(count), np.empty(P + 1, dtype=np.uint64)
+    inside = np.full(P, -1)
+    for row in range(count):
+        for a in range(size):  # list the panel, and then the other proteins
+            listed[a], inside[panels[row, a]] = panels[row, a], row
+        end = size
+        for j in range(P):
+            listed[end] = j
+            end += inside[j] != row
         for k in range(3):
-            block = panels[row] if k < 2 else rest
-            sums = _sums(model.terms[k, len(block)], model.scatter[k], block)
-            out[row] += _block(model.nu[k], model.n[k], *sums)
+            first, d = (0, size) if k < 2 else (size, P - size)
+            linear = pull = spike = quadratic = 0.0
+            for a in range(first, first + d):
+                i = listed[a]
+                half = terms[k, d, 3, i] * S[k, i, i] / 2
+                for before in range(first, a):
+                    half += terms[k, d, 3, listed[before]] * S[k, i, listed[before]]
+                linear, pull, spike = (
+                    linear + terms[k, d, 0, i],
+                    pull + terms[k, d, 1, i],
+                    spike + terms[k, d, 2, i],
+                )
+                quadratic += 2 * terms[k, d, 3, i] * half
+            out[row] += _block(model.nu[k], model.n[k], linear, pull, spike, quadratic)
     return out
 
 
+@inlined
+def _sums(terms: np.ndarray, S: np.ndarray, inside: np.ndarray, held: np.ndarray, Su: np.ndarray) -> tuple:
+    """The sums over the proteins `inside` a block. Su was last computed for those `held`, and is mended."""
+    for i in range(len(S)):
+        if inside[i] != held[i]:
+            change, held[i] = (inside[i] - held[i]) * terms[3, i], inside[i]
+            for j in range(len(S)):
+                Su[j] += change * S[i, j]
+    linear = pull = spike = quadratic = 0.0
+    for j in range(len(S)):
+        linear, pull = linear + inside[j] * terms[0, j], pull + inside[j] * terms[1, j]
+        spike, quadratic = spike + inside[j] * terms[2, j], quadratic + inside[j] * terms[3, j] * Su[j]
+    return linear, pull, spike, quadratic
+
+
 @register_jitable(**FLAGS)
-def extend(state: tuple[RankOne, np.ndarray], members: np.ndarray, out: np.ndarray) -> float:
+def extend(state: tuple, members: np.ndarray, out: np.ndarray) -> float:
     """A new marker joins two blocks and leaves the third. Given Su, each candidate costs O(1)."""
-    model, columns = state
-    panel, P = columns[members], model.scatter.shape[1]
-    rest, base = _split(panel, np.empty(P, dtype=np.int64)), 0.0
-    out[:] = 0.0
+    (terms, S, nu, n), diagonal, columns, held, Su = state
+    P, base = S.shape[1], 0.0
+    panel, rest, grown = np.zeros(P), np.ones(P), np.zeros(P)
+    for place in members:
+        panel[columns[place]], rest[columns[place]] = 1.0, 0.0
     for k in range(3):
-        block, sign = (panel, 1) if k < 2 else (rest, -1)
-        S, nu, n = model.scatter[k], model.nu[k], model.n[k]
-        base += _block(nu, n, *_sums(model.terms[k, len(block)], S, block))
-        terms, Su = model.terms[k, len(block) + sign], np.zeros(P)
-        linear, pull, spike, quadratic = _sums(terms, S, block)
-        for i in block:
-            for j in range(P):
-                Su[j] += terms[3, i] * S[i, j]
-        for place, j in enumerate(columns):
-            sums = linear + sign * terms[0, j], pull + sign * terms[1, j], spike + sign * terms[2, j]
-            out[place] += _block(
-                nu, n, *sums, quadratic + terms[3, j] * (2 * sign * Su[j] + terms[3, j] * S[j, j])
-            )
+        inside, d, sign = (panel, len(members), 1) if k < 2 else (rest, P - len(members), -1)
+        base += _block(nu[k], n[k], *_sums(terms[k, d], S[k], inside, held[k, d], Su[k, d]))
+        t, product = terms[k, d + sign], Su[k, d + sign]
+        linear, pull, spike, quadratic = _sums(t, S[k], inside, held[k, d + sign], product)
+        for j in range(P):
+            change = t[3, j] * (2 * sign * product[j] + t[3, j] * diagonal[k, j])
+            sums = linear + sign * t[0, j], pull + sign * t[1, j], spike + sign * t[2, j], quadratic + change
+            grown[j] += _block(nu[k], n[k], *sums)
+    for place in range(len(out)):
+        out[place] = grown[columns[place]]
     return base
