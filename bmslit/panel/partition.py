@@ -61,8 +61,9 @@ class Partition(Model):
         """Check the data, set each block's `priors_` and `moments_`, and return its samples."""
         if len(classes) != 2 or data.Z.shape[1] or len(names) > MOST:
             raise InputError(
-                f"The partition models take two classes, no covariates and at most {MOST} proteins, not "
-                f"{len(classes)}, {data.Z.shape[1]} and {len(names)}. Use the conditional model."
+                f"The partition models take two classes, no covariates and at most {MOST} proteins. These "
+                f"data have {len(classes)} classes, {'some' if data.Z.size else 'no'} covariates and "
+                f"{len(names)} proteins: use the conditional model."
             )
         self.names_, wanted = names[order], [*map(str, classes), "common"]
         given = self.prior if isinstance(self.prior, Mapping) else dict.fromkeys(wanted, self.prior)
