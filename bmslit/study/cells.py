@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from csv import QUOTE_NONE
+from io import StringIO
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -39,7 +41,7 @@ def clean(cell: Any) -> str:
     """A cell as text, without stray spaces. A spreadsheet's 7.0 is '7'."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
 def text(cells: np.ndarray) -> pd.Series:
@@ -47,21 +49,12 @@ def text(cells: np.ndarray) -> pd.Series:
     return pd.Series(np.array([clean(cell) for cell in distinct], object)[codes], dtype=object)
 
 
-def key(name: Any) -> str:
-    """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
-
-
-def find(names: Iterable[str], *wanted: str) -> str | None:
-    """The first wanted column that is there: spelled the same, or else the only one spelled alike."""
-    names = list(names)
-    for name in wanted:
-        if name in names:
-            return name
-        target = key(name)
-        if len(alike := [other for other in names if key(other) == target]) == 1:
-            return alike[0]
-    return None
+def categories(column: pd.Series) -> pd.Series:
+    """Text with one spelling, the commonest, for names that differ only in case; NaN where unknown."""
+    column = column.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    spellings = column.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    spelling = {name.casefold(): name for name in spellings[::-1] if name.casefold() not in UNKNOWN}
+    return column.str.casefold().map(spelling).astype(object)
 
 
 def readings(word: str) -> dict[str, float]:
@@ -98,32 +91,30 @@ def decimal_mark(cells: np.ndarray, default: str) -> str:
 
 def numbers(cells: np.ndarray, default_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
     """The value and kind of each cell. Plain numbers convert in blocks, and only the rest one by one."""
-    values, kinds = np.full(cells.shape, np.nan), np.zeros(cells.shape, np.uint8)
-    mark, step = decimal_mark(cells, default_mark), 50_000 // (len(cells) + 1) + 1
-    for start in range(0, cells.shape[1], step):
-        block, value, kind = (array[:, start : start + step] for array in (cells, values, kinds))
-        try:
-            value[:] = _plain(block, mark)
-        except (ValueError, TypeError):
-            pass
+    values, kinds = np.empty(cells.shape), np.zeros(cells.shape, np.uint8)
+    mark, height = decimal_mark(cells, default_mark), 100_000 // min(cells.shape[1] + 1, 200)
+    for i, j in product(range(0, len(cells), height), range(0, cells.shape[1], 200)):
+        block, value, kind = (array[i : i + height, j : j + 200] for array in (cells, values, kinds))
+        value[:] = _plain(block, mark).reshape(block.shape)
         rest = ~np.isfinite(value)
         codes, distinct = pd.factorize(block[rest].astype(object), use_na_sentinel=False)
-        parsed = np.reshape([parse(cell, mark) for cell in distinct], (-1, 2))
-        value[rest], kind[rest] = parsed[codes].T
+        value[rest], kind[rest] = np.reshape([parse(cell, mark) for cell in distinct], (-1, 2))[codes].T
     kinds[np.isinf(values)] = TEXT
     return values, kinds
 
 
 def _plain(block: np.ndarray, mark: str) -> np.ndarray:
-    """The cells that start like a number, converted at once; ValueError if any needs a closer look."""
-    if "_" in str(block[:3].tolist()):  # Python reads the id '309_1' as 3091
-        raise ValueError
+    """The plain numbers of a block, by pandas' parser, and NaN for each cell that needs a closer look."""
     if block.dtype == object:
-        if mark == ",":
-            raise ValueError
-        return np.where(block == "", np.nan, block).astype(float)
-    if mark == ",":  # a point between thousands becomes a comma, which does not convert
-        block = np.strings.replace(np.strings.replace(block, ".", "?"), ",", ".")
-    value = np.full(block.shape, np.nan)
-    np.copyto(value, block, casting="unsafe", where=(block >= "-.0") & (block < ":") & (block != "."))
-    return value
+        plain = pd.to_numeric(block.ravel(), errors="coerce").astype(float)
+        return np.where([isinstance(c, str) for c in block.flat], np.nan, plain) if mark == "," else plain
+    column = "\n".join(chain.from_iterable(block.tolist())) + "\n"
+    if column.count("\n") > block.size:
+        return np.full(block.size, np.nan)
+    if mark == ",":
+        column = column.replace(".", "?").replace(",", ".")
+    try:
+        options: dict[str, Any] = {"sep": "\1", "quoting": QUOTE_NONE, "skip_blank_lines": False}
+        return pd.read_csv(StringIO(column), names=["cell"], dtype=float, **options).to_numpy()
+    except ValueError:
+        return pd.to_numeric(np.array(column.split("\n")[:-1], object), errors="coerce")

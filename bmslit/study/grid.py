@@ -18,7 +18,8 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from bmslit.errors import InputError, listing
-from bmslit.study.cells import NUMBER, TEXT, clean, find, numbers, readings, text
+from bmslit.study.cells import NUMBER, TEXT, clean, numbers, readings, text
+from bmslit.study.names import find
 
 LIMITS = {"bytes": 10**9, "cells": 200_000_000, "rows": 20_000_000, "features": 1_000_000, "samples": 100_000}
 RESAVE = "Export or copy it again, as CSV, TSV or xlsx."
@@ -37,6 +38,7 @@ class Grid:
     lines: np.ndarray  # each row's number in the file
     widths: np.ndarray  # how many fields each row had
     mark: str = ""  # the decimal mark to assume if the cells do not show it
+    ended: bool = True  # whether the last line has a line end
     header: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -56,6 +58,11 @@ class Grid:
             raise self.not_a_number(row, np.arange(len(self.header))[columns][column])
         return values, kinds
 
+    def quantity(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
+        """The same for one column, found by name."""
+        values, kinds = self.numbers([self.header.index(str(find(self.header, *names)))])
+        return values[:, 0], kinds[:, 0]
+
     def not_a_number(self, row: int, column: int) -> InputError:
         cell = clean(self.cells[row, column])
         place = f"{self.name}, row {self.lines[row]}, column {self.header[column]!r}"
@@ -67,15 +74,17 @@ class Grid:
             f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or leave it empty."
         )
 
-    def below(self, row: int) -> "Grid":
-        """The rows under a header row, each checked to be as wide as the header."""
+    def below(self, row: int, ragged: bool = False) -> "Grid":
+        """The rows under a header row. Each is as wide as the header, unless `ragged` lets it end early."""
         body, header = self[row + 1 :], text(self.cells[row]).tolist()
         if not len(body.cells):
             raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
         width = max(j + 1 for j, name in enumerate(header) if name or not j)
         if (body.widths == self.widths[row] + 1).all() and (body.cells[:, width] != "").any():
             header, width = ["", *header[:-1]], width + 1  # R gives its row names no header
-        for i in np.flatnonzero((body.widths < width) | (body.cells[:, width:] != "").any(axis=1))[:1]:
+        short = body.widths < width
+        short[: len(short) - (not self.ended)] &= not ragged
+        for i in np.flatnonzero(short | (body.cells[:, width:] != "").any(axis=1))[:1]:
             raise InputError(
                 f"{self.name}, row {body.lines[i]} has {body.widths[i]} cells, but the header names {width}. "
                 "The file is cut short, a separator is misplaced, or a column has no name; mend it or copy it again."
@@ -95,7 +104,7 @@ class Grid:
                 return row
         return full[0]
 
-    def table(self) -> "Grid":
+    def table(self, ragged: bool = False) -> "Grid":
         """The header and body, without the titles above and the remarks below."""
         start, end = self.header_row(), len(self.cells)
         while end > start + 1 and (self.cells[end - 1, 1:] == "").all():
@@ -104,14 +113,16 @@ class Grid:
             end -= 1
         if skipped := [*self.lines[:start], *self.lines[end:]]:
             self.notes.append(f"Rows of {self.name} skipped as titles or remarks: {listing(skipped)}.")
-        return self[:end].below(start)
+        return self[:end].below(start, ragged)
 
 
-def load(source: Any, called: str = "The table") -> Grid:
+def load(source: Any, called: str) -> Grid:
     if isinstance(source, pd.DataFrame):
         return _frame(source, called)
     if not isinstance(source, str | Path):
-        raise InputError(f"{called} must be a path, a DataFrame or an AnnData, not {type(source).__name__}.")
+        raise InputError(
+            f"Give a path, a DataFrame or an AnnData, not an object of type {type(source).__name__}."
+        )
     path = Path(source).expanduser()
     try:
         within(path.name, bytes=path.stat().st_size)
@@ -167,7 +178,7 @@ def _delimited(data: bytes, name: str) -> Grid:
     within(name, rows=data.count(b"\n"))
     if (decoded := from_bytes(data).best()) is None:
         raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
-    content = str(decoded).lstrip("\ufeff")
+    content = str(decoded).lstrip("\ufeff").replace("\0", "")
     lines = (content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content).split("\n")
     csv.field_size_limit(LIMITS["bytes"])  # MaxQuant lists every spectrum of a protein in one cell
 
@@ -188,8 +199,8 @@ def _delimited(data: bytes, name: str) -> Grid:
         if reader.line_num > last + 1 and any("\n" in c and c.count(separator) >= width - 1 for c in row):
             raise InputError(f"{name}, row {last + 1}: a quotation mark is never closed. Close or remove it.")
         if any(map(str.strip, row)):
-            cells[len(found), : len(row)] = row
+            cells[len(found), : len(row)] = np.fromiter(row, object, len(row))
             found.append((last + 1, len(row)))
         last = reader.line_num
     numbered, widths = np.reshape(found, (-1, 2)).T
-    return Grid(name, cells[: len(found)], numbered, widths, "," if separator == ";" else "")
+    return Grid(name, cells[: len(found)], numbered, widths, "," if separator == ";" else "", not lines[-1])

@@ -1,266 +1,145 @@
-"""Plain tables, with samples in rows, in columns or in long form; and the `Table` that every format gives."""
+"""Plain tables: samples in rows, samples in columns, or long form."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bmslit.errors import InputError, listing
-from bmslit.study.cells import GAP, NUMBER, TEXT, find, key, numbers, text
+from bmslit.errors import InputError
+from bmslit.study import names
+from bmslit.study.cells import GAP, TEXT, numbers, text
 from bmslit.study.grid import Grid, within
-
-# What columns are called, matched against the whole of `key(name)`.
-_ID = "(id|ids|identifier|name|no|nr|num|number|code)"
-SAMPLE = re.compile(rf"(sample|specimen){_ID}?|id")
-SUBJECT = re.compile(rf"(subject|patient|participant|donor|individual|mouse|rat|animal|bioreplicate){_ID}?")
-ID = re.compile(
-    rf"(run|file|rawfile|record|row|tube|obs){_ID}?|(case|lab|study){_ID}|name|index|barcode|mrn|(unnamed\d+)?"
-)
-BATCH = re.compile(rf"(batch|plate|site|cent(er|re)|cohort|replicate|rep|visit|(run|injection)order){_ID}?")
-LABEL = re.compile(
-    r"(label|(sample|r)?(group|condition)|grouping|class|diagnosis|outcome|phenotype|status)\d?|disease(state|status)?"
-)
-FEATURE = re.compile(
-    rf"(feature|protein|gene|analyte|assay|(bio)?marker|variable|metabolite|peptide|probe|target|compound)({_ID}|symbol|group)?"
-)
-VALUE = re.compile(
-    r"(log\d*)?(value|intensity|abundance|expression|conc(entration)?|quantity|level|area|counts?|measurement|result|signal|npx)"
-)
-SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
+from bmslit.study.names import ends_in_id, find, key, loose, named
+from bmslit.study.table import Table, assemble, pivot, tell
 
 
 @dataclass
-class Table:
-    """Measurements and what the file says of each sample, before labels are chosen."""
+class Clues:
+    """What is known of a table before it is read."""
 
-    X: pd.DataFrame  # samples x features
-    kinds: np.ndarray  # of each cell of X
-    about: pd.DataFrame  # text, a row for each sample
-    format: str = "table"
-    missing: str = "random"
-    normalize: str = "none"
-    log: bool | str = "auto"
-    name: str = ""
-    notes: list[str] = field(default_factory=list)
-    spare: list[str] = field(default_factory=list)  # columns that might have been taken for features
+    roles: list[str]  # columns that are never features: the label, covariates, the subject
+    features: Collection[str]  # those of the study that a second cohort is read for
+    samples: Collection[tuple[str, ...]]  # every name in the sample sheet, as `loose` gives it
 
-
-def tell(notes: list[str], what: str, names: Iterable[Any]) -> None:
-    """Note how many things, and which, something was done to."""
-    if names := list(dict.fromkeys(names)):
-        notes.append(f"{what} ({len(names):,}): {listing(names)}.")
+    def support(self, across: list[str], down: list[str]) -> float:
+        """How well it fits that `across` names the variables and `down` the samples."""
+        known = {key(name) for name in [*self.roles, *self.features]} & set(map(key, across))
+        listed = np.mean([loose(name) in self.samples for name in down[:2000]])
+        return len(known) + bool(named(across, names.LABEL)) / 2 + listed
 
 
-def named(names: Iterable[str], *patterns: re.Pattern) -> list[str]:
-    """The names that match, those of the first pattern first."""
-    keys = {name: key(name) for name in names}
-    return [name for pattern in patterns for name in keys if pattern.fullmatch(keys[name])]
-
-
-def assemble(
-    grid: Grid,
-    values: np.ndarray,
-    kinds: np.ndarray,
-    samples: Iterable[str],
-    features: Iterable[str],
-    about: dict[str, Any] | None = None,
-) -> Table:
-    """The one way into a `Table`: sample ids must differ, and feature names are made to."""
-    index, seen, names = pd.Index(list(samples), name="sample"), Counter[str](), []
-    within(grid.name, samples=len(index), features=values.shape[1])
-    if index.has_duplicates:
-        raise InputError(
-            f"{grid.name} repeats the sample ids {listing(index[index.duplicated()].unique())}. Give each "
-            "sample its own id, and name the column that links a subject's samples with --subject."
-        )
-    for name in features:
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-    tell(grid.notes, "Repeated feature names, numbered to tell them apart", (n for n in seen if seen[n] > 1))
-    described = pd.DataFrame(
-        {name: list(column) for name, column in (about or {}).items()}, index, dtype=object
-    )
-    return Table(
-        pd.DataFrame(values, index, names, copy=False), kinds, described, name=grid.name, notes=grid.notes
-    )
-
-
-def pivot(grid: Grid, sample: pd.Series, feature: pd.Series, values: np.ndarray, kinds: np.ndarray) -> Table:
-    """A row for each measurement -> a `Table`. Columns that are constant within samples describe them."""
-    (i, samples), (j, features) = pd.factorize(sample), pd.factorize(feature)
-    for row in np.flatnonzero((sample == "") | (feature == ""))[:1]:
-        raise InputError(
-            f"{grid.name}, row {grid.lines[row]} names no sample or no feature. Fill it in or remove it."
-        )
-    within(grid.name, cells=len(samples) * len(features))
-    X, kind = (
-        np.full((len(samples), len(features)), np.nan),
-        np.full((len(samples), len(features)), GAP, np.uint8),
-    )
-    given = kinds != GAP
-    X[i[given], j[given]], kind[i[given], j[given]] = values[given], kinds[given]
-    for row in np.flatnonzero(np.isfinite(values) & (X[i, j] != values))[:1]:
-        raise InputError(
-            f"{grid.name}, row {grid.lines[row]}: the sample {samples[i[row]]!r} has more than one value for "
-            f"{features[j[row]]!r}. Keep one, or give the repeats their own sample ids."
-        )
-    first, about = np.unique(i, return_index=True)[1], {}
-    for name, cells in zip(grid.header, grid.cells.T, strict=True):
-        column = text(cells).to_numpy()
-        folded = (
-            pd.factorize(pd.Series(column).str.casefold())[0]
-            if len(set(column)) <= 3 * len(samples)
-            else None
-        )
-        if name and folded is not None and (folded[first][i] == folded).all():
-            about[name] = column[first]
-    return assemble(grid, X, kind, samples, features, about)
-
-
-def plain(whole: Grid, wanted: list[str], features: Collection[str], samples: Collection[str]) -> Table:
-    """Any of the three layouts. `wanted` columns are never features; the known names show the way round."""
+def read_plain(whole: Grid, clues: Clues) -> Table:
     start = whole.header_row()
-    above = text(whole.cells[:start, 0])
-    if start and (
-        named(above[-1:], LABEL) or find(wanted, above.iloc[-1])
-    ):  # a row of labels over the sample ids
+    above = text(whole.cells[:start, 0]).tolist()[-1:]
+    full = (whole.cells[start - 1] != "").sum() == (whole.cells[start] != "").sum()
+    if above and full and (named(above, names.LABEL) or find(clues.roles, *above)):  # labels over sample ids
         whole = whole[np.r_[: start - 1, start, start - 1, start + 1 : len(whole.cells)]]
     grid = whole.table()
-    if len(grid.header) < 200 and (long := _long(grid, wanted)):
+    if long := _long(grid, clues):
         return long
     within(grid.name, features=len(grid.cells))
     values, kinds = numbers(grid.cells, grid.mark)
-    filled = np.flatnonzero((kinds != GAP).any(axis=0))
-    worded = [j for j in filled[:50] if (kinds[:, j] == TEXT).mean() > 0.5]
-    first = worded[0] if worded else filled[0] if len(filled) else 0
+    worded = np.flatnonzero((kinds == TEXT).mean(axis=0) > 0.5).tolist()
+    first = worded[0] if worded else np.argmax((kinds != GAP).any(axis=0))
     top, side = grid.header, text(grid.cells[:, first]).tolist()
+    if clues.support(top, side) >= clues.support(side, top):
+        return _wide(grid, top, values, kinds, clues, turned=False)
 
-    def evidence(across: list[str], down: list[str]) -> float:
-        heads, known = {key(name) for name in across}, {key(name) for name in [*wanted, *features]}
-        label = any(map(LABEL.fullmatch, heads)) / 2
-        return label + len(heads & known) + np.mean([tokens(name) in samples for name in down[:2000]])
-
-    if evidence(side, top) <= evidence(top, side):
-        return _rows(grid, top, grid.cells, values, kinds, wanted, turned=False)
-    notes = {
-        first,
-        *worded,
-        *(j for j, name in enumerate(top) if named([name], FEATURE) or _ends_in_id(name)),
-    }
-    tell(
-        grid.notes, "Columns that describe the features, not used", (top[j] for j in sorted(notes - {first}))
-    )
-    kinds[:, list(notes)] = GAP
-    cells = np.vstack([np.array(top, grid.cells.dtype), grid.cells]).T
-    values, kinds = (
-        np.pad(a, [(1, 0), (0, 0)], constant_values=v).T for a, v in [(values, np.nan), (kinds, GAP)]
-    )
-    names = ["sample", *(name or f"row {line}" for name, line in zip(side, grid.lines, strict=True))]
+    annotation = {*named(top, names.FEATURE, names.COUNTER), *filter(ends_in_id, top)}
+    aside = sorted({first, *worded, *(j for j, name in enumerate(top) if name in annotation)})
     grid.notes.append("Each column of the table was read as a sample.")
-    return _rows(grid, names, cells, values, kinds, wanted, turned=True)
+    tell(grid.notes, "Columns that describe the features, not used", (top[j] for j in aside if j != first))
+    kinds[:, aside] = GAP
+    side = [name or f"row {line}" for name, line in zip(side, grid.lines, strict=True)]
+    return _wide(grid, side, values.T, kinds.T, clues, turned=True)
 
 
-def tokens(name: str) -> tuple[str, ...]:
-    """A sample id without case, punctuation, leading zeros, folder or file extension."""
-    return tuple(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+|[+-]$", run_name(name).casefold()))
-
-
-def run_name(name: str) -> str:
-    return re.sub(
-        r"(?i)^.*[/\\](?=.*\.(raw|d|wiff2?|mzx?ml|dia|htrms)$)|(\.(raw|d|wiff2?|mzx?ml|dia|htrms))+$",
-        "",
-        name,
-    )
-
-
-def _ends_in_id(name: str) -> bool:
-    return bool(re.search(r"[ _.](id|ID|Id)$|[a-z](ID|Id)$", name))
-
-
-def _long(grid: Grid, wanted: list[str]) -> Table | None:
-    free = [name for name in grid.header if not find(wanted, name)]
-    found = named(grid.header, SAMPLE, SUBJECT, ID), named(free, FEATURE), named(free, VALUE)
-    for sample in map(grid.column, found[0] if all(found) else []):
-        if sample.nunique() <= len(sample) / 2:
-            values, kinds = grid.numbers([grid.header.index(found[2][0])])
-            grid.notes.append(
-                f"The table was read in long form: {found[2][0]!r} for each {sample.name!r} and {found[1][0]!r}."
-            )
-            return pivot(grid, sample, grid.column(found[1][0]), values[:, 0], kinds[:, 0])
+def _long(grid: Grid, clues: Clues) -> Table | None:
+    """Long form has a column of feature names, and sample ids that repeat."""
+    free = [name for name in grid.header[:100] if not find(clues.roles, name)]
+    features, quantities = named(free, names.FEATURE), named(free, names.VALUE)
+    if not features or not (quantities or len(free) == 3):
+        return None
+    for name in named(grid.header, names.SAMPLE, names.SUBJECT, names.ID):
+        sample, feature = grid.column(name), grid.column(features[0])
+        worded = (numbers(feature.to_numpy()[:99, None])[1] == TEXT).all()
+        if sample.nunique() <= len(sample) / 2 and (quantities or worded):
+            value = quantities[0] if quantities else next(n for n in free if n not in (name, feature.name))
+            grid.notes.append(f"The table is in long form: {value!r} for each {name!r} and {feature.name!r}.")
+            return pivot(grid, sample, feature, *grid.quantity(value))
     return None
 
 
-def _rows(
-    grid: Grid,
-    names: list[str],
-    cells: np.ndarray,
-    values: np.ndarray,
-    kinds: np.ndarray,
-    wanted: list[str],
-    turned: bool,
+def _wide(
+    grid: Grid, head: list[str], values: np.ndarray, kinds: np.ndarray, clues: Clues, turned: bool
 ) -> Table:
-    """Sort the columns of a table with a row for each sample into ids, descriptions and features."""
-    within(grid.name, samples=len(cells))
-    header, rows = pd.Index(names), np.flatnonzero(((kinds != GAP) & (kinds != TEXT)).any(axis=1))
+    """Sort the variables named in `head` into features and descriptions of the samples."""
+    rows = np.flatnonzero(((kinds != GAP) & (kinds != TEXT)).any(axis=1))
     if not len(rows):
-        raise InputError(f"{grid.name} holds no numbers. Give the table of measurements, with plain numbers.")
-    asked = [name for name in (find(names, name) for name in wanted) if name is not None]
-    if twice := [name for name in asked if names.count(name) > 1]:
-        raise InputError(f"{grid.name} has more than one column named {twice[0]!r}. Rename or remove one.")
-    if len(rows) < len(cells):
+        raise InputError(f"{grid.name} holds no numbers. Give the table of measurements, as plain numbers.")
+    if not turned:
+        tell(grid.notes, "Rows without a number, skipped", np.delete(grid.lines, rows))
+    if len(rows) < len(values):
         values, kinds = values[rows], kinds[rows]
-        if not turned:
-            tell(grid.notes, "Rows without a number, skipped", np.delete(grid.lines, rows))
-    words, given = (kinds == TEXT).sum(axis=0), (kinds != GAP).sum(axis=0)
-    ids = header.isin([*named(names, SAMPLE, SUBJECT, ID), *filter(_ends_in_id, names)])
-    ids &= (given > 0) & ~(values % 1 > 0).any(axis=0, where=ids) | header.isin(named(names[:1], SAMPLE))
-    for j in np.flatnonzero(~ids & (header == "") & (given > 0))[:1]:
-        raise InputError(f"{grid.name}: column {j + 1} has values but no name. Name it or remove it.")
-    ids |= _serial(values, kinds, first=not ids.any() and not words[0])
-    coded = header.isin(named(names, LABEL, BATCH)) & (values[:20] % 1 == 0).any(axis=0)
-    described = ids | coded | header.isin(asked) | (words > given / 2)
+    roles = [name for name in (find(head, name) for name in clues.roles) if name is not None]
+    for name in roles:
+        if head.count(name) > 1:
+            raise InputError(f"{grid.name} has more than one column named {name!r}. Rename or remove one.")
+
+    header, given = pd.Index(head), (kinds != GAP).sum(axis=0)
+    worded = (kinds == TEXT).sum(axis=0) > given / 2
+    clerical = [names.SUBJECT, names.ID, names.COUNTER, names.LABEL, names.BATCH, "(run|injection)order"]
+    coded = header.isin([*named(head, *clerical), *filter(ends_in_id, head)])
+    coded[coded] = ~(values[:, coded] % 1 > 0).any(axis=0)
+    described = (coded | header.isin(named(head, names.SAMPLE))) & (given > 0) | worded | header.isin(roles)
+    described |= _serial(values, first=not turned and not (described & ~header.isin(roles)).any())
+    described &= ~header.isin(clues.features)
     for i, j in np.argwhere((kinds == TEXT) & ~described)[:1]:
-        raise grid.not_a_number(j - 1, rows[i]) if turned else grid.not_a_number(rows[i], j)
+        raise grid.not_a_number(j, rows[i]) if turned else grid.not_a_number(rows[i], j)
+    for j in np.flatnonzero(~described & (header == "") & (given > 0))[:1]:
+        raise InputError(f"{grid.name}: column {j + 1} has values but no name. Name it or remove it.")
     if described.sum() > 1000:
         raise InputError(
-            f"{grid.name} holds text in {described.sum():,} columns. Write its values as plain numbers."
+            f"{grid.name} has text in {described.sum():,} columns. Write values as plain numbers."
         )
 
-    about = {names[j]: text(cells[rows, j]) for j in np.flatnonzero(described)[::-1]}
-    about = dict(reversed(about.items()))
-    spare = [name for name in about if name not in asked]
-    distinct = [name for name in [*named(about, SUBJECT), *header[ids], *spare[:1]] if about[name].is_unique]
-    choices = [name for name in named(spare, SAMPLE)] + distinct
-    fallback = [f"column {j + 1}" for j in rows] if turned else [f"row {line}" for line in grid.lines[rows]]
-    samples = about[choices[0]].where(about[choices[0]] != "", fallback) if choices else fallback
+    cells = grid.cells.T if turned else grid.cells
+    about = {head[j] or "(no name)": text(cells[rows, j]) for j in np.flatnonzero(described)}
+    if turned:
+        name, ids = None, pd.Series(grid.header)[rows]
+    else:
+        name = _id_column(about, roles)
+        places = pd.Series([f"row {line}" for line in grid.lines[rows]])
+        ids = places if name is None else about[name].where(about[name] != "", places)
     keep = ~described & (header != "")
-    table = assemble(grid, values.compress(keep, 1), kinds.compress(keep, 1), samples, header[keep], about)
-    table.spare = [name for name in spare if name and [name] != named(choices[:1], SAMPLE)]
-    return table
+    table = assemble(grid, values.compress(keep, 1), kinds.compress(keep, 1), ids, header[keep], about)
+    quiet = [*roles, *named([name or ""], names.SAMPLE)]
+    return replace(table, spare=[other for other in about if other not in quiet])
 
 
-def _serial(values: np.ndarray, kinds: np.ndarray, first: bool) -> np.ndarray:
-    """Columns of different whole numbers that count the samples, or stand out among decimal features."""
-    n, serial = len(values), np.zeros(values.shape[1], bool)
+def _id_column(about: dict[str, pd.Series], roles: list[str]) -> str | None:
+    """The column named for the samples, or else the one whose entries (nearly) all differ: words first."""
+    if plain := [name for name in named(about, names.SAMPLE) if name not in roles]:
+        return max(plain, key=lambda name: (key(name) != "id", about[name].nunique()))
+    subjects = {*named(about, names.SUBJECT), *roles}  # these may repeat
+    varied = [name for name, ids in about.items() if ids.nunique() > 0.8 * len(ids)]
+    varied = [name for name in varied if about[name].is_unique or name not in subjects]
+    titled = named(varied, names.SUBJECT, names.ID, names.SAMPLE) + list(filter(ends_in_id, varied))
+    others = [name for name in varied if name not in roles and (about[name].is_unique or name == [*about][0])]
+    return next(iter(titled + sorted(others, key=lambda name: about[name].str.isdigit().all())), None)
+
+
+def _serial(values: np.ndarray, first: bool) -> np.ndarray:
+    """Columns of different whole numbers that count the samples, or that stand out among decimal features."""
+    (n, p), serial = values.shape, np.zeros(values.shape[1], bool)
     whole = np.flatnonzero((values[:20] % 1 == 0).all(axis=0))
-    part = np.sort(values[:, whole], axis=0)
-    distinct = (np.diff(part, axis=0) >= 1).all(axis=0) & (kinds[:, whole] == NUMBER).all(axis=0)
-    counting = (part[-1] - part[0] == n - 1) | (n >= 12) & (np.diff(values[:, whole], axis=0) > 0).all(axis=0)
-    alone = len(whole) <= max(2, values.shape[1] / 10) and (values[:20] % 1 > 0).any()
-    alike = (part[0] >= 1000) & (
-        np.char.str_len(part[0].astype(str)) == np.char.str_len(part[-1].astype(str))
-    )
-    few = values.shape[1] < 500 or n >= 12
-    serial[whole] = (
-        distinct
-        & (n >= 4)
-        & (
-            counting & (few | (whole == 0))
-            | alone & (first & (whole == 0) | alike & (n >= 12) & (part[-1] < 2 * part[0]))
-        )
-    )
+    few = len(whole) <= max(2, p / 10) and (values[:20] % 1 > 0).any()
+    for j in whole if n >= 4 else []:
+        if few or j < 3 or j == p - 1:  # in a table of counts, only the edges are suspect
+            ids = values[:, j]
+            counts = np.ptp(ids) == n - 1 or n >= 12 and (np.diff(ids) > 0).all()
+            prefixed = n >= 12 and len(whole) <= 3 and np.ptp(ids) < ids.min() / 50  # as in 20240001, ...
+            different = len(set(ids[ids % 1 == 0])) == n
+            serial[j] = different and (counts or few and (prefixed or first and j == 0))
     return serial
