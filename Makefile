@@ -23,6 +23,11 @@ book: $(VENV)/.core  ## the chapters as linked pages, in book/
 	rm -f book/*.html
 	$(BIN)/bmslit notebooks --html book
 
+.PHONY: figures
+figures: $(VENV)/.core  ## the tables and figures of Dridi et al. at the paper's sizes, in figures/
+	$(BIN)/papermill notebooks/05_simulation_study.ipynb - -p folder figures \
+		-p draws 100000 -p wide_draws 1000 -p fohsic_studies 10000 > /dev/null
+
 notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
 
 notebooks/%.ipynb: FORCE | $(VENV)/.core
