@@ -134,7 +134,7 @@ class Cohesion:
 def top_genes(
     model: OrdinalProbit, X: pd.DataFrame, y: Any, genes: pd.Series, top: int = 100, **design: Any
 ) -> dict[str, pd.Series]:
-    """The best genes of the fitted probit, of the screen, and of a forest on the genes that the probit saw."""
+    """The best genes of the fitted probit, of the screen, and of a forest on the probit's input."""
     values = X.to_numpy(float)[:, model.kept_]
     forest = RandomForestClassifier(500, random_state=0).fit(Standardiser(values)(values), y)
     orders = {

@@ -50,7 +50,8 @@ class Posterior(NamedTuple):
             theta = draws[:, :, k]
             low, middle, high = np.quantile(theta, [0.025, 0.5, 0.975], axis=(0, 1))
             estimate = middle if median else theta.mean(axis=(0, 1), dtype=float)
-            figures.append([0.5 + abs((theta > 0).mean(axis=(0, 1)) - 0.5), estimate, low, high])
+            positive = ((theta > 0).sum(axis=(0, 1)) + 0.5) / (theta[..., 0].size + 1)  # never quite 0 or 1
+            figures.append([np.maximum(positive, 1 - positive), estimate, low, high])
         probability, coef = (table := np.array(figures))[:, 0], table[:, 1]
         surest = np.argmax(probability + 1e-6 * abs(coef), axis=0)
         rows = pd.DataFrame(

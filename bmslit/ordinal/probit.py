@@ -136,6 +136,8 @@ class OrdinalProbit(Classifier):
 
     def _select(self, coef: np.ndarray, probability: np.ndarray, qvalues: np.ndarray) -> np.ndarray:
         """The selected genes, as positions among the kept ones."""
+        if len(qvalues) == self.n_features_in_:  # unscreened, a sure sign vouches for a gene by itself
+            qvalues = np.minimum(qvalues, 2 * coef.size * (1 - probability))
         designs, credible = [self._W[rows] for rows, _ in probits(self._y, self.form)], qvalues <= 0.05
         penalty, size = self._prior(len(qvalues)).rate ** 2 / 2, max(self.max_markers or 0, 50)
         self._path, shares = forward_path(designs, coef, penalty, credible, size)

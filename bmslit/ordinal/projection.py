@@ -42,7 +42,7 @@ def forward_path(
 
 
 def panel_size(shares: Array, credible: int, most: int | None) -> int:
-    """How far to follow the path: at least one gene, and no further than the genes that differ alone."""
+    """How far to follow the path: at least one gene, and no further than the credible genes."""
     profit = np.r_[0, shares[:PANEL] - PRICE * np.arange(1, len(shares[:PANEL]) + 1)]
     return max(1, min(credible, most or int(profit.argmax())))
 
