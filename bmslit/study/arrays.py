@@ -1,4 +1,4 @@
-"""Exports of affinity and array platforms: Olink, SomaScan and GEO. In all of them a gap is a failed reading."""
+"""Exports of Olink, SomaScan and GEO. In all of them a gap is a failed reading, and not a low one."""
 
 import re
 from dataclasses import replace

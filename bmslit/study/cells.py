@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-NUMBER, GAP, BELOW, ABOVE, TEXT = range(5)
+NUMBER, BELOW, ABOVE, UNFIT, TEXT, GAP = range(6)  # UNFIT: meant as a number, but infinite or ambiguous
 
 UNKNOWN = {"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "missing", "?", "not defined"}
 NO_NUMBER = UNKNOWN | {
@@ -33,7 +33,7 @@ WRITTEN = {  # a number with this decimal mark, and perhaps the other mark betwe
     mark: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
     )
-    for mark, other in [".,", ",."]
+    for mark, other in [(".", ","), (",", ".")]
 }
 
 
@@ -67,16 +67,18 @@ def readings(word: str) -> dict[str, float]:
 
 
 def parse(cell: Any, mark: str) -> tuple[float, int]:
-    """A cell's value and kind. '1,234' is text unless the table's decimal `mark` is known."""
+    """A cell's value and kind. '1,234' is unfit unless the table's decimal `mark` is known."""
     word = unicodedata.normalize("NFKC", clean(cell)).casefold().replace("−", "-")
     if word in NO_NUMBER:
         return np.nan, GAP
     kind = BELOW if TOO_LOW.fullmatch(word) else ABOVE if TOO_HIGH.fullmatch(word) else NUMBER
     found = readings(word.lstrip("<>≤≥= "))
-    if len(set(found.values())) > 1:
-        mark = mark if isinstance(cell, str) else "."
-        found = {mark: found[mark or "."]} if mark or "." in word else {}
-    return (found.popitem()[1], kind) if found else (np.nan, kind or TEXT)
+    if not found:
+        return np.nan, UNFIT if word.lstrip("+-") in ("inf", "infinity") else kind or TEXT
+    if len(set(found.values())) > 1 and not mark and "," in word:
+        return np.nan, UNFIT
+    value = found.get(mark or ".", max(found.values()))
+    return (value, kind) if np.isfinite(value) else (np.nan, UNFIT)
 
 
 def decimal_mark(cells: np.ndarray, default: str) -> str:
@@ -99,7 +101,6 @@ def numbers(cells: np.ndarray, default_mark: str = "") -> tuple[np.ndarray, np.n
         rest = ~np.isfinite(value)
         codes, distinct = pd.factorize(block[rest].astype(object), use_na_sentinel=False)
         value[rest], kind[rest] = np.reshape([parse(cell, mark) for cell in distinct], (-1, 2))[codes].T
-    kinds[np.isinf(values)] = TEXT
     return values, kinds
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from bmslit.errors import InputError, listing
-from bmslit.study.cells import NUMBER, TEXT, categories, numbers
+from bmslit.study.cells import NUMBER, TEXT, UNFIT, categories, numbers
 from bmslit.study.labels import column_of
 from bmslit.study.names import BATCH, SUBJECT, find, named
 from bmslit.study.table import Table, tell
 
 
 def subjects(table: Table, subject: str | None, y: pd.Series, taken: list[str]) -> pd.Series | None:
-    """The subject of each sample. Ignored repeats inflate the evidence, so an obvious column is used unasked."""
+    """Each sample's subject. Ignored repeats inflate the evidence, so an obvious column is used unasked."""
     if subject:
         groups = categories(column_of(table, subject, "--subject"))[y.index]
         if unknown := listing(y.index[groups.isna()]):
@@ -50,7 +50,7 @@ def covariate(table: Table, name: str, y: pd.Series, numeric: bool | None = None
     values, kinds = (array[:, 0] for array in numbers(column.to_numpy(object)[:, None]))
     if numeric is None:
         numeric = (kinds == NUMBER).sum() > (kinds == TEXT).sum() and not named([name], BATCH)
-    for sample in y.index[(kinds == TEXT) & numeric][:1]:
+    for sample in y.index[np.isin(kinds, [TEXT, UNFIT]) & numeric][:1]:
         raise InputError(
             f"In {table.name}, the covariate {name!r} of {sample!r} is {column[sample]!r}, not a number. "
             "Correct it or leave it empty."

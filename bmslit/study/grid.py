@@ -18,10 +18,11 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from bmslit.errors import InputError, listing
-from bmslit.study.cells import NUMBER, TEXT, clean, numbers, readings, text
-from bmslit.study.names import find
+from bmslit.study.cells import NUMBER, TEXT, UNFIT, clean, numbers, readings, text
+from bmslit.study.names import FEATURE, SAMPLE, find, named
 
 LIMITS = {"bytes": 10**9, "cells": 200_000_000, "rows": 20_000_000, "features": 1_000_000, "samples": 100_000}
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]  # given more, short files get misjudged
 RESAVE = "Export or copy it again, as CSV, TSV or xlsx."
 
 
@@ -54,7 +55,7 @@ class Grid:
     def numbers(self, columns: Any) -> tuple[np.ndarray, np.ndarray]:
         """The values and kinds in columns that must hold measurements."""
         values, kinds = numbers(self.cells[:, columns], self.mark)
-        for row, column in np.argwhere(kinds == TEXT)[:1]:
+        for row, column in np.argwhere(np.isin(kinds, [TEXT, UNFIT]))[:1]:
             raise self.not_a_number(row, np.arange(len(self.header))[columns][column])
         return values, kinds
 
@@ -66,9 +67,9 @@ class Grid:
     def not_a_number(self, row: int, column: int) -> InputError:
         cell = clean(self.cells[row, column])
         place = f"{self.name}, row {self.lines[row]}, column {self.header[column]!r}"
-        if len(readings(cell)) > 1:
+        if len(set(readings(cell).values())) > 1:
             return InputError(
-                f"{place}: the comma in {cell!r} may mark decimals or thousands. Use decimal points."
+                f"{place}: in {cell!r}, is the comma for decimals or thousands? Write as 1234.5."
             )
         return InputError(
             f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or leave it empty."
@@ -80,14 +81,14 @@ class Grid:
         if not len(body.cells):
             raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
         width = max(j + 1 for j, name in enumerate(header) if name or not j)
-        if (body.widths == self.widths[row] + 1).all() and (body.cells[:, width] != "").any():
+        if (body.widths == self.widths[row] + 1).all() and (body.cells[:, width:] != "").any():
             header, width = ["", *header[:-1]], width + 1  # R gives its row names no header
         short = body.widths < width
         short[: len(short) - (not self.ended)] &= not ragged
         for i in np.flatnonzero(short | (body.cells[:, width:] != "").any(axis=1))[:1]:
             raise InputError(
                 f"{self.name}, row {body.lines[i]} has {body.widths[i]} cells, but the header names {width}. "
-                "The file is cut short, a separator is misplaced, or a column has no name; mend it or copy it again."
+                "The file is cut short, a separator is misplaced or a column has no name. Mend or replace it."
             )
         return replace(body, cells=body.cells[:, :width], header=header[:width])
 
@@ -99,8 +100,8 @@ class Grid:
         full = np.flatnonzero(filled > 0.7 * np.median(filled[filled > filled.max() / 2]))
         for row in full[:2]:
             names = [name for name in top[row].tolist() if name != ""]
-            worded = row == full[0] or (numbers(top[[row]])[1] != NUMBER).all()
-            if worded and len(set(names)) > 0.7 * len(names):
+            worded = (numbers(top[[row]])[1] != NUMBER).all() or named([str(top[row, 0])], SAMPLE, FEATURE)
+            if (worded or row == full[0]) and len(set(names)) > 0.7 * len(names):
                 return row
         return full[0]
 
@@ -176,7 +177,7 @@ def _workbook(data: bytes, name: str) -> Grid:
 
 def _delimited(data: bytes, name: str) -> Grid:
     within(name, rows=data.count(b"\n"))
-    if (decoded := from_bytes(data).best()) is None:
+    if (decoded := from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
     content = str(decoded).lstrip("\ufeff").replace("\0", "")
     lines = (content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content).split("\n")
@@ -191,7 +192,8 @@ def _delimited(data: bytes, name: str) -> Grid:
         raise InputError(f"{name} has no columns separated by commas, semicolons or tabs. {RESAVE}")
     width = max(line.count(separator) for line in lines) + 1
     within(name, features=width, cells=width * len(lines))
-    cells, found = np.empty((len(lines), width), np.dtypes.StringDType()), []
+    cells: np.ndarray = np.empty((len(lines), width), np.dtypes.StringDType())
+    found: list[tuple[int, int]] = []
     reader, last = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True), 0
     for row in reader:
         if len(row) > width:  # a quoted line break has joined two lines

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bmslit.errors import InputError
 from bmslit.study import names
-from bmslit.study.cells import GAP, TEXT, numbers, text
+from bmslit.study.cells import GAP, TEXT, UNFIT, numbers, text
 from bmslit.study.grid import Grid, within
 from bmslit.study.names import ends_in_id, find, key, loose, named
 from bmslit.study.table import Table, assemble, pivot, tell
@@ -41,17 +41,20 @@ def read_plain(whole: Grid, clues: Clues) -> Table:
     within(grid.name, features=len(grid.cells))
     values, kinds = numbers(grid.cells, grid.mark)
     worded = np.flatnonzero((kinds == TEXT).mean(axis=0) > 0.5).tolist()
-    first = worded[0] if worded else np.argmax((kinds != GAP).any(axis=0))
+    first = worded[0] if worded else int(np.argmax((kinds != GAP).any(axis=0)))
     top, side = grid.header, text(grid.cells[:, first]).tolist()
     if clues.support(top, side) >= clues.support(side, top):
         return _wide(grid, top, values, kinds, clues, turned=False)
 
+    if not worded and (values[:, first] % 1 > 0).any():
+        raise InputError(f"{grid.name} has samples in columns, but no column of feature names. Add one.")
     annotation = {*named(top, names.FEATURE, names.COUNTER), *filter(ends_in_id, top)}
     aside = sorted({first, *worded, *(j for j, name in enumerate(top) if name in annotation)})
     grid.notes.append("Each column of the table was read as a sample.")
     tell(grid.notes, "Columns that describe the features, not used", (top[j] for j in aside if j != first))
     kinds[:, aside] = GAP
-    side = [name or f"row {line}" for name, line in zip(side, grid.lines, strict=True)]
+    for i in np.flatnonzero(np.isfinite(values).any(axis=1)):
+        side[i] = side[i] or f"row {grid.lines[i]}"
     return _wide(grid, side, values.T, kinds.T, clues, turned=True)
 
 
@@ -67,7 +70,16 @@ def _long(grid: Grid, clues: Clues) -> Table | None:
         if sample.nunique() <= len(sample) / 2 and (quantities or worded):
             value = quantities[0] if quantities else next(n for n in free if n not in (name, feature.name))
             grid.notes.append(f"The table is in long form: {value!r} for each {name!r} and {feature.name!r}.")
-            return pivot(grid, sample, feature, *grid.quantity(value))
+            table = pivot(grid, sample, feature, *grid.quantity(value))
+            for role in filter(
+                None, [find(grid.header, role) for role in clues.roles or named(free, names.LABEL)]
+            ):
+                if role not in table.about and (clues.roles or not named(table.about, names.LABEL)):
+                    torn = grid.column(role).str.casefold().groupby(sample).nunique().idxmax()
+                    raise InputError(
+                        f"In {grid.name}, the rows of {torn!r} differ in {role!r}. Make them agree."
+                    )
+            return table
     return None
 
 
@@ -83,9 +95,9 @@ def _wide(
     if len(rows) < len(values):
         values, kinds = values[rows], kinds[rows]
     roles = [name for name in (find(head, name) for name in clues.roles) if name is not None]
-    for name in roles:
-        if head.count(name) > 1:
-            raise InputError(f"{grid.name} has more than one column named {name!r}. Rename or remove one.")
+    for role in roles:
+        if head.count(role) > 1:
+            raise InputError(f"{grid.name} has more than one column named {role!r}. Rename or remove one.")
 
     header, given = pd.Index(head), (kinds != GAP).sum(axis=0)
     worded = (kinds == TEXT).sum(axis=0) > given / 2
@@ -95,7 +107,7 @@ def _wide(
     described = (coded | header.isin(named(head, names.SAMPLE))) & (given > 0) | worded | header.isin(roles)
     described |= _serial(values, first=not turned and not (described & ~header.isin(roles)).any())
     described &= ~header.isin(clues.features)
-    for i, j in np.argwhere((kinds == TEXT) & ~described)[:1]:
+    for i, j in np.argwhere(((kinds == TEXT) | (kinds == UNFIT)) & ~described)[:1]:
         raise grid.not_a_number(j, rows[i]) if turned else grid.not_a_number(rows[i], j)
     for j in np.flatnonzero(~described & (header == "") & (given > 0))[:1]:
         raise InputError(f"{grid.name}: column {j + 1} has values but no name. Name it or remove it.")

@@ -100,7 +100,8 @@ class Prepare(TransformerMixin, BaseEstimator):
         """Features are matched by name. Those that a cohort lacks stay NaN: not measured is not low."""
         check_is_fitted(self)
         frame = pd.DataFrame(X)
-        measured = self.columns_.isin(frame.columns) & ~self.columns_.isin(frame.attrs.get("absent", ()))
+        absent = getattr(X, "attrs", {}).get("absent", ())
+        measured = self.columns_.isin(frame.columns) & ~self.columns_.isin(absent)
         if not measured.any():
             raise InputError(f"The table has none of the fitted features, {listing(self.columns_)}.")
         values, low = self._scale(frame.reindex(columns=self.columns_).to_numpy(float))
@@ -125,7 +126,7 @@ class Prepare(TransformerMixin, BaseEstimator):
 
     def _notes(self, low: np.ndarray, gaps: np.ndarray) -> Iterator[str]:
         if self.logged_:
-            yield f"The values of {self.log_columns_.sum():,} features were taken as raw amounts and logged (log2)."
+            yield f"The raw amounts of {self.log_columns_.sum():,} features were logged (log2)."
         else:
             yield "The values were used on the scale that they came in; no logarithm was taken."
         if self.centre_ is not None:

@@ -112,7 +112,7 @@ def read_cohort(source: Any, like: Study, label: str | None = None, samples: Any
         {name: design.covariate(table, name, y, known[name].dtype == float) for name in known}
     )
     for name in known.select_dtypes(exclude=float):
-        covariates[name] = _respell(covariates[name], known[name].dropna())
+        covariates[name] = pd.Series(_respell(covariates[name], known[name].dropna()), X.index, object)
         new = covariates[name][~covariates[name].isin(known[name])].dropna()
         tell(table.notes, f"Values of {name!r} that the study does not have", new)
     return replace(

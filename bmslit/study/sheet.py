@@ -22,8 +22,8 @@ def join(table: Table, sheet: Grid, roles: list[str], complete: bool) -> None:
         )
     if complete and not listed.all():
         raise InputError(
-            f"The column {theirs.name!r} of {sheet.name} lacks samples of {table.name}: {listing(ids[~listed])}. "
-            "Add a row for each; leave its label empty to leave the sample out."
+            f"The column {theirs.name!r} of {sheet.name} lacks samples of {table.name}: "
+            f"{listing(ids[~listed])}. Add a row for each; leave its label empty to leave the sample out."
         )
     typed = rows.loc[theirs.index, theirs.name]
     if repeated := listing(typed[used & theirs.duplicated()]):

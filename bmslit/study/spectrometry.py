@@ -10,7 +10,7 @@ from bmslit.errors import InputError
 from bmslit.study.cells import GAP, NUMBER, numbers, text
 from bmslit.study.grid import Grid
 from bmslit.study.names import find, run_name
-from bmslit.study.table import Table, assemble, marker_names, pivot, without
+from bmslit.study.table import Table, assemble, marker_names, pivot, tell, without
 
 FLAGS = ["Reverse", "Decoy", "IsDecoy", "EG.IsDecoy", "Contaminant", "Potential contaminant"]
 NOT_A_PROTEIN = r"(?i)con__|cont_|contam_|crap-|rev_|decoy"
@@ -154,7 +154,12 @@ def _msstats(grid: Grid) -> Table:
     abundance = median_polish((value - standard.where(spiked, 0)).mask(heavy), protein, run, ion).to_numpy()
     grid.notes.append(
         f"{ion.nunique():,} transitions, {ion[spiked].nunique():,} of them divided by a heavy standard, were "
-        f"logged (log2) and summarised to proteins by median polish, without {doubtful.sum():,} doubtful peaks."
+        f"logged (log2) and summarised to proteins by median polish."
+    )
+    tell(
+        grid.notes,
+        "Truncated peaks and those with a q-value above 0.01, left out, by row",
+        grid.lines[doubtful],
     )
     names = marker_names(protein, grid.column("ProteinGene", "Gene"))
     table = pivot(grid, run, names, abundance, np.where(np.isnan(abundance), GAP, NUMBER))
