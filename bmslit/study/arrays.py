@@ -71,8 +71,7 @@ def _somascan(whole: Grid, tags: list[str]) -> Table:
     if "SeqId" not in analytes:
         raise InputError(f"{whole.name} ends before its table of measurements. Copy the adat file again.")
     ids = analytes["SeqId"]
-    whole.cells[head, edge:] = ids
-    grid = whole.below(head)
+    grid = whole.below(head, header=[*text(whole.cells[head, :edge]), *ids])
     control = ~grid.column("SampleType").isin(["Sample", ""])
     grid = without(grid, control, "Calibrator, buffer and QC samples", grid.column("SampleId"))
     grid = without(

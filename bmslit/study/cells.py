@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from csv import QUOTE_NONE
-from io import StringIO
-from itertools import chain, product
+from io import BytesIO
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def clean(cell: Any) -> str:
 
 
 def text(cells: np.ndarray) -> pd.Series:
-    codes, distinct = pd.factorize(cells.astype(object), use_na_sentinel=False)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     return pd.Series(np.array([clean(cell) for cell in distinct], object)[codes], dtype=object)
 
 
@@ -81,7 +81,7 @@ def parse(cell: Any, mark: str) -> tuple[float, int]:
     return (value, kind) if np.isfinite(value) else (np.nan, UNFIT)
 
 
-def decimal_mark(cells: np.ndarray, default: str) -> str:
+def decimal_mark(cells: Any, default: str) -> str:
     """The mark that a spread of the cells agree on, or '' if they do not."""
     sample = cells[:: len(cells) // 60 + 1, :: cells.shape[1] // 60 + 1].ravel().tolist()
     found = [readings(clean(cell).lower()) for cell in sample if isinstance(cell, str)]
@@ -91,31 +91,28 @@ def decimal_mark(cells: np.ndarray, default: str) -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def numbers(cells: np.ndarray, default_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
+def numbers(cells: Any, default_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
     """The value and kind of each cell. Plain numbers convert in blocks, and only the rest one by one."""
     values, kinds = np.empty(cells.shape), np.zeros(cells.shape, np.uint8)
     mark, height = decimal_mark(cells, default_mark), 100_000 // min(cells.shape[1] + 1, 200)
-    for i, j in product(range(0, len(cells), height), range(0, cells.shape[1], 200)):
-        block, value, kind = (array[i : i + height, j : j + 200] for array in (cells, values, kinds))
+    spans = pairwise([0, *range(8, cells.shape[1], 200), cells.shape[1]])  # words are mostly at the left
+    for i, (j, k) in product(range(0, len(cells), height), spans):
+        block, value, kind = (array[i : i + height, j:k] for array in (cells, values, kinds))
         value[:] = _plain(block, mark).reshape(block.shape)
-        rest = ~np.isfinite(value)
-        codes, distinct = pd.factorize(block[rest].astype(object), use_na_sentinel=False)
-        value[rest], kind[rest] = np.reshape([parse(cell, mark) for cell in distinct], (-1, 2))[codes].T
+        if (rest := ~np.isfinite(value)).any():
+            codes, distinct = pd.factorize(block[rest], use_na_sentinel=False)
+            value[rest], kind[rest] = np.array([parse(cell, mark) for cell in distinct])[codes].T
     return values, kinds
 
 
-def _plain(block: np.ndarray, mark: str) -> np.ndarray:
+def _plain(block: Any, mark: str) -> np.ndarray:
     """The plain numbers of a block, by pandas' parser, and NaN for each cell that needs a closer look."""
-    if block.dtype == object:
+    if isinstance(block, np.ndarray):
         plain = pd.to_numeric(block.ravel(), errors="coerce").astype(float)
         return np.where([isinstance(c, str) for c in block.flat], np.nan, plain) if mark == "," else plain
-    column = "\n".join(chain.from_iterable(block.tolist())) + "\n"
-    if column.count("\n") > block.size:
-        return np.full(block.size, np.nan)
-    if mark == ",":
-        column = column.replace(".", "?").replace(",", ".")
+    lines = block.lines().translate(bytes.maketrans(b".,", b"?.")) if mark == "," else block.lines()
     try:
         options: dict[str, Any] = {"sep": "\1", "quoting": QUOTE_NONE, "skip_blank_lines": False}
-        return pd.read_csv(StringIO(column), names=["cell"], dtype=float, **options).to_numpy()
+        return pd.read_csv(BytesIO(lines), names=["cell"], dtype=float, **options).to_numpy()
     except ValueError:
-        return pd.to_numeric(np.array(column.split("\n")[:-1], object), errors="coerce")
+        return pd.to_numeric(np.array(lines.decode().split("\n")[:-1], object), errors="coerce")

@@ -77,9 +77,9 @@ def check_confounding(column: pd.Series, y: pd.Series, where: str) -> None:
 
 def screen(X: pd.DataFrame, y: pd.Series, table: Table, hint: bool) -> pd.DataFrame:
     """Drop copies of the label, and point out features that the user may want treated otherwise."""
-    parts = [X.to_numpy()[y == name] for name in y.cat.categories]
-    low, high = (np.array([extreme.reduce(part) for part in parts]) for extreme in (np.fmin, np.fmax))
-    share = np.array([np.isfinite(part).mean(axis=0) for part in parts])
+    parts = (X.to_numpy()[y == name] for name in y.cat.categories)
+    summaries = [(np.fmin.reduce(part), np.fmax.reduce(part), np.isfinite(part).mean(0)) for part in parts]
+    low, high, share = np.stack(summaries, axis=1)
     copies = ((low == high) & (share > 0.5)).all(axis=0) & (low != low[0]).any(axis=0)
     if copies.all():
         raise InputError(f"In {table.name}, {listing(X)} only repeats the label. Add the measurements.")

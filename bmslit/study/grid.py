@@ -6,7 +6,6 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
@@ -19,6 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from bmslit.errors import InputError, listing
 from bmslit.study.cells import NUMBER, TEXT, UNFIT, clean, numbers, readings, text
+from bmslit.study.delimited import SEPARATORS, Packed, find_separator, split
 from bmslit.study.names import FEATURE, SAMPLE, find, named
 
 LIMITS = {"bytes": 10**9, "cells": 200_000_000, "rows": 20_000_000, "features": 1_000_000, "samples": 100_000}
@@ -35,7 +35,7 @@ def within(name: str, **sizes: int) -> None:
 @dataclass
 class Grid:
     name: str
-    cells: np.ndarray  # strings, or a spreadsheet's objects; '' where empty
+    cells: Any  # `Packed` text, or an array of a spreadsheet's objects; '' where empty
     lines: np.ndarray  # each row's number in the file
     widths: np.ndarray  # how many fields each row had
     mark: str = ""  # the decimal mark to assume if the cells do not show it
@@ -75,9 +75,9 @@ class Grid:
             f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or leave it empty."
         )
 
-    def below(self, row: int, ragged: bool = False) -> "Grid":
+    def below(self, row: int, ragged: bool = False, header: list[str] | None = None) -> "Grid":
         """The rows under a header row. Each is as wide as the header, unless `ragged` lets it end early."""
-        body, header = self[row + 1 :], text(self.cells[row]).tolist()
+        body, header = self[row + 1 :], header or text(self.cells[row]).tolist()
         if not len(body.cells):
             raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
         width = max(j + 1 for j, name in enumerate(header) if name or not j)
@@ -108,7 +108,7 @@ class Grid:
     def table(self, ragged: bool = False) -> "Grid":
         """The header and body, without the titles above and the remarks below."""
         start, end = self.header_row(), len(self.cells)
-        while end > start + 1 and (self.cells[end - 1, 1:] == "").all():
+        while end > start + 1 and not (self.cells[end - 1, 1:] != "").any():
             if not re.search("^[#`*]| .* ", clean(self.cells[end - 1, 0])):
                 break
             end -= 1
@@ -136,7 +136,7 @@ def load(source: Any, called: str) -> Grid:
         raise InputError(f"{path.name} is damaged, cut short or not a table ({error}). {RESAVE}") from None
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
-    if not grid.cells.size:
+    if not len(grid.cells):
         raise InputError(f"{path.name} is empty. {RESAVE}")
     return grid
 
@@ -176,33 +176,17 @@ def _workbook(data: bytes, name: str) -> Grid:
 
 
 def _delimited(data: bytes, name: str) -> Grid:
-    within(name, rows=data.count(b"\n"))
     if (decoded := from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
     content = str(decoded).lstrip("\ufeff").replace("\0", "")
-    lines = (content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content).split("\n")
-    csv.field_size_limit(LIMITS["bytes"])  # MaxQuant lists every spectrum of a protein in one cell
-
-    def agreement(separator: str) -> int:
-        rows = csv.reader(lines[:20] + lines[20:][-10:], delimiter=separator, skipinitialspace=True)
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-    separator = max("\t;,|", key=agreement)
-    if content.strip() and not agreement(separator):
-        raise InputError(f"{name} has no columns separated by commas, semicolons or tabs. {RESAVE}")
-    width = max(line.count(separator) for line in lines) + 1
-    within(name, features=width, cells=width * len(lines))
-    cells: np.ndarray = np.empty((len(lines), width), np.dtypes.StringDType())
-    found: list[tuple[int, int]] = []
-    reader, last = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True), 0
-    for row in reader:
-        if len(row) > width:  # a quoted line break has joined two lines
-            cells, width = np.hstack([cells, np.empty((len(cells), len(row) - width), cells.dtype)]), len(row)
-        if reader.line_num > last + 1 and any("\n" in c and c.count(separator) >= width - 1 for c in row):
-            raise InputError(f"{name}, row {last + 1}: a quotation mark is never closed. Close or remove it.")
-        if any(map(str.strip, row)):
-            cells[len(found), : len(row)] = np.fromiter(row, object, len(row))
-            found.append((last + 1, len(row)))
-        last = reader.line_num
-    numbered, widths = np.reshape(found, (-1, 2)).T
-    return Grid(name, cells[: len(found)], numbered, widths, "," if separator == ";" else "", not lines[-1])
+    content = content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content
+    lines = content.split("\n", LIMITS["rows"])
+    within(name, rows=len(lines), features=max(map(max(lines, key=len).count, SEPARATORS)))
+    separator = find_separator(lines)
+    if separator is None:
+        problem = "has no columns separated by commas, semicolons or tabs" if content.strip() else "is empty"
+        raise InputError(f"{name} {problem}. {RESAVE}")
+    rows, widths, numbered = list(zip(*split(lines, separator, name), strict=True)) or [(), (), ()]
+    within(name, cells=max(widths, default=0) * len(rows))
+    mark = "," if separator == ";" else ""
+    return Grid(name, Packed.of(rows, widths), np.array(numbered), np.array(widths), mark, not lines[-1])

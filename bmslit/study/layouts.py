@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from bmslit.errors import InputError
 from bmslit.study import names
 from bmslit.study.cells import GAP, TEXT, UNFIT, numbers, text
-from bmslit.study.grid import Grid, within
+from bmslit.study.grid import LIMITS, Grid, within
 from bmslit.study.names import ends_in_id, find, key, loose, named
 from bmslit.study.table import Table, assemble, pivot, tell
 
@@ -38,7 +39,8 @@ def read_plain(whole: Grid, clues: Clues) -> Table:
     grid = whole.table()
     if long := _long(grid, clues):
         return long
-    within(grid.name, features=len(grid.cells))
+    if len(grid.cells) > LIMITS["features"]:  # too long, whichever way round it is
+        within(grid.name, **{"samples" if named(grid.header, names.SAMPLE) else "features": len(grid.cells)})
     values, kinds = numbers(grid.cells, grid.mark)
     worded = np.flatnonzero((kinds == TEXT).mean(axis=0) > 0.5).tolist()
     first = worded[0] if worded else int(np.argmax((kinds != GAP).any(axis=0)))
@@ -124,8 +126,10 @@ def _wide(
         name = _id_column(about, roles)
         places = pd.Series([f"row {line}" for line in grid.lines[rows]])
         ids = places if name is None else about[name].where(about[name] != "", places)
-    keep = ~described & (header != "")
-    table = assemble(grid, values.compress(keep, 1), kinds.compress(keep, 1), ids, header[keep], about)
+    keep: Any = np.flatnonzero(~described & (header != ""))
+    if len(keep) and np.ptp(keep) < len(keep):  # a slice saves copying the table
+        keep = slice(keep[0], keep[-1] + 1)
+    table = assemble(grid, values[:, keep], kinds[:, keep], ids, header[keep], about)
     quiet = [*roles, *named([name or ""], names.SAMPLE)]
     return replace(table, spare=[other for other in about if other not in quiet])
 
