@@ -113,16 +113,16 @@ def _minors(prior: Hyper, X: np.ndarray, outside: bool) -> list[Minors]:
     (n, P), mean, root = X.shape, X.mean(axis=0), np.linalg.cholesky(prior.psi).T
     eta, none = prior.eta_for(np.arange(P + 1)), np.zeros(P + 1)
     R = qr(np.vstack([root, X - mean]), mode="r")[0][:P]  # M = R'R, without squaring its condition number
-    data = _minor(
+    data = as_minors(
         R, mean - prior.mu, n * eta / (n + eta), -(prior.nu + n) / 2, _constants(prior, n, P), outside
     )
-    scale = _minor(root, none[1:], none, prior.nu / 2, none, outside)
+    scale = as_minors(root, none[1:], none, prior.nu / 2, none, outside)
     if np.count_nonzero(root) == P:  # a diagonal psi is all in by_feature, and costs the search nothing
         scale = Minors._make([*(field[:0] for field in scale[:5]), *scale[5:]])  # type: ignore[index]
     return [data, scale]
 
 
-def _minor(
+def as_minors(
     R: np.ndarray, b: np.ndarray, kappa: np.ndarray, weight: float, by_size: np.ndarray, outside: bool
 ) -> Minors:
     """by_size + weight log(|M| (1 + kappa q)) for M = R'R, on the panel A or on the proteins c outside it.

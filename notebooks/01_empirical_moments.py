@@ -1,0 +1,440 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 1. The model, and the moments that summarise the data
+#
+# We have measured some proteins in patients and in healthy people. Which of them tell the two groups apart?
+# Dridi et al. (2017) answer by comparing every way of splitting the proteins into markers and the rest. This
+# chapter writes down their model, equations (1) to (4), and shows that its likelihood needs only three things
+# from each group: a count, a mean and a scatter matrix. That is equation (5), which the paper's Appendix 1
+# repeats as (22).
+#
+# You need the multivariate Gaussian density and a little matrix algebra. [Chapter 0](00_start_here.ipynb)
+# shows where all this leads. Equation numbers are the paper's.
+
+# %% tags=["parameters"]
+N = 200  # people
+seed = 0
+
+# %%
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+from bmslit.panel.moments import Moments
+from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
+
+use_style()
+rng = np.random.default_rng(seed)
+
+# %% [markdown]
+# ## One person
+#
+# A person's **status** $b$ is healthy, $\mathcal{H}$, or pathological, $\mathcal{P}$. It is a coin toss whose
+# probability $p$ of $\mathcal{P}$ is the prevalence of the disease in the study:
+#
+# $$
+# \Pr(b = \mathcal{P} \mid p) = p , \qquad \Pr(b = \mathcal{H} \mid p) = 1 - p . \tag{1}
+# $$
+#
+# The person's $P$ protein concentrations form a vector $x$. A **partition** $\delta$ labels each protein $+$
+# if it is a marker ("discriminant" in the paper) and $-$ if it is not. There are $2^P$ partitions. Each cuts
+# $x$ into $x^+$, of length $P^+$, and $x^-$, of length $P^-$. The set of markers is also called the
+# **panel**.
+#
+# The paper describes a Gaussian by its mean $m$ and its **precision** $\Gamma$, which is the inverse of its
+# covariance. In $d$ dimensions, with $|\Gamma|$ for the determinant,
+#
+# $$
+# \mathcal{N}(x; m, \Gamma) = (2\pi)^{-d/2} \, |\Gamma|^{1/2} \exp\left( -\frac{1}{2} (x - m)^\top \Gamma (x -
+# m) \right) .
+# $$
+#
+# The proteins that are not markers follow one Gaussian that is **common**, $\mathcal{C}$, to everyone:
+#
+# $$
+# x^- \sim \mathcal{N}(m_{\mathcal{C}}, \Gamma_{\mathcal{C}}) . \tag{2}
+# $$
+#
+# The markers follow a different Gaussian for each status:
+#
+# $$
+# x^+ \mid b = \mathcal{P} \sim \mathcal{N}(m_{\mathcal{P}}, \Gamma_{\mathcal{P}}) , \qquad
+# x^+ \mid b = \mathcal{H} \sim \mathcal{N}(m_{\mathcal{H}}, \Gamma_{\mathcal{H}}) . \tag{3}
+# $$
+#
+# So a marker may differ between the cohorts in its mean, in its variance, or in its correlation with other
+# markers. Last, the model assumes that **$x^+$ and $x^-$ are independent**, given the status. That assumption
+# makes the algebra easy, and [chapter 6](06_conditional_model.ipynb) shows what it costs.
+#
+# The three means, the three precisions and $p$ are unknown, and together they are called $\theta$. Let us
+# choose some, for four proteins of which the first two are markers.
+
+# %%
+p, markers, others = 0.4, np.array([0, 1]), np.array([2, 3])
+theta = {  # a mean and a precision for each block
+    "P": (np.array([7.0, 4.0]), np.linalg.inv([[1.0, -0.5], [-0.5, 0.8]])),
+    "H": (np.array([4.0, 3.0]), np.linalg.inv([[0.5, 0.3], [0.3, 0.5]])),
+    "C": (np.array([5.0, 3.5]), np.linalg.inv([[1.5, 0.7], [0.7, 0.7]])),
+}
+gaussian = {name: stats.multivariate_normal(m, np.linalg.inv(Gamma)) for name, (m, Gamma) in theta.items()}
+
+
+# %%
+def draw_study(N):
+    ill = rng.random(N) < p  # (1)
+    minus = gaussian["C"].rvs(N, rng)  # (2)
+    plus = np.where(ill[:, None], gaussian["P"].rvs(N, rng), gaussian["H"].rvs(N, rng))  # (3)
+    return np.hstack([plus, minus]), ill
+
+
+X, ill = draw_study(N)
+
+# %%
+figure, axes = plt.subplots(1, 2, figsize=(7.2, 3.2), sharex=True, sharey=True)
+for ax, (i, j), title in zip(
+    axes, (markers, others), ("markers, equation (3)", "the rest, equation (2)"), strict=True
+):
+    ax.scatter(X[~ill, i], X[~ill, j], s=12, color=BLUE, label="healthy")
+    ax.scatter(X[ill, i], X[ill, j], s=14, color=RED, marker="^", label="pathological")
+    ax.set(title=title, xlabel=f"protein {i}", ylabel=f"protein {j}")
+axes[1].legend(loc="upper left")
+plt.show()
+
+# %% [markdown]
+# If we forget the status, the law of total probability makes the markers a mixture, with the density
+#
+# $$
+# p \, \mathcal{N}(x^+; m_{\mathcal{P}}, \Gamma_{\mathcal{P}}) + (1 - p) \, \mathcal{N}(x^+; m_{\mathcal{H}},
+# \Gamma_{\mathcal{H}}) .
+# $$
+#
+# A large study agrees.
+
+
+# %%
+def mixture_cdf(x):
+    return p * stats.norm.cdf(x, 7, 1) + (1 - p) * stats.norm.cdf(x, 4, np.sqrt(0.5))
+
+
+assert stats.kstest(draw_study(50_000)[0][:, 0], mixture_cdf).pvalue > 0.001
+
+# %% [markdown]
+# > **A slip in the paper.** Its mixture, just after (3), puts the weight $p$ on the healthy cohort. From (5)
+# > onwards $p$ is the probability of disease, and we keep to that. No result depends on the choice.
+
+# %% [markdown]
+# ## A whole study
+#
+# Number the people $n = 1, \dots, N$. The set $I_{\mathcal{P}}$ holds the $N_{\mathcal{P}}$ patients,
+# $I_{\mathcal{H}}$ holds the $N_{\mathcal{H}}$ healthy people, and $I_{\mathcal{C}}$ holds all
+# $N_{\mathcal{C}} = N$. Write $\mathbf{x}$ and $\mathbf{b}$ for everyone's concentrations and statuses. We
+# build their density in three steps: people are independent; the product rule; and $x^+$ is independent of
+# $x^-$.
+#
+# $$
+# \begin{align*}
+# f(\mathbf{x}, \mathbf{b} \mid \theta, \delta) &= \prod_n f(x_n, b_n \mid \theta, \delta) \\
+# &= \prod_n f(x_n \mid b_n, \theta, \delta) \Pr(b_n \mid p) \\
+# &= \prod_n f(x_n^+ \mid b_n, \theta) \, f(x_n^- \mid \theta) \Pr(b_n \mid p) .
+# \end{align*}
+# $$
+#
+# Now put in (1), (2) and (3), and gather the factors that share parameters:
+#
+# $$
+# f(\mathbf{x}, \mathbf{b} \mid \theta, \delta) =
+# \prod_{n \in I_{\mathcal{P}}} \mathcal{N}(x_n^+; m_{\mathcal{P}}, \Gamma_{\mathcal{P}})
+# \prod_{n \in I_{\mathcal{H}}} \mathcal{N}(x_n^+; m_{\mathcal{H}}, \Gamma_{\mathcal{H}})
+# \prod_{n \in I_{\mathcal{C}}} \mathcal{N}(x_n^-; m_{\mathcal{C}}, \Gamma_{\mathcal{C}})
+# \; p^{N_{\mathcal{P}}} (1 - p)^{N_{\mathcal{H}}} . \tag{4}
+# $$
+#
+# Picture the data as a table with a row for each person and a column for each protein. The partition cuts it
+# into three **blocks**, and each block has its own Gaussian:
+#
+# | | markers, $+$ | the rest, $-$ |
+# |---|---|---|
+# | patients | block $\mathcal{P}$ | block $\mathcal{C}$ |
+# | healthy people | block $\mathcal{H}$ | block $\mathcal{C}$ |
+#
+# To check (4), we add up log densities block by block, and then person by person with all four proteins in
+# one Gaussian.
+
+# %%
+blocks = {"P": X[ill][:, markers], "H": X[~ill][:, markers], "C": X[:, others]}
+statuses = ill.sum() * np.log(p) + (~ill).sum() * np.log(1 - p)
+by_block = statuses + sum(gaussian[name].logpdf(blocks[name]).sum() for name in blocks)
+
+by_person, zeros = 0.0, np.zeros((2, 2))
+for x, b in zip(X, ill, strict=True):
+    own, common = gaussian["P" if b else "H"], gaussian["C"]
+    whole = stats.multivariate_normal(
+        [*own.mean, *common.mean], np.block([[own.cov, zeros], [zeros, common.cov]])
+    )
+    by_person += whole.logpdf(x) + stats.bernoulli.logpmf(b, p)
+
+assert_allclose(by_block, by_person)
+print(f"log likelihood: {by_block:.3f}")
+
+# %% [markdown]
+# ## From samples to moments
+#
+# The three products in (4) have one form, so take any block, with $n$ samples $x_1, \dots, x_n$ of $d$
+# proteins. Multiplying the densities adds their exponents:
+#
+# $$
+# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, |\Gamma|^{n/2}
+# \exp\left( -\frac{1}{2} \sum_{i=1}^n (x_i - m)^\top \Gamma (x_i - m) \right) .
+# $$
+#
+# We want to do the sum once, before we know $m$ and $\Gamma$.
+#
+# ### One protein
+#
+# With $d = 1$ the precision is a number, and the sum is $\Gamma \sum_i (x_i - m)^2$. Go from $x_i$ to $m$ by
+# way of the empirical mean $\bar{x} = \frac{1}{n} \sum_i x_i$:
+#
+# $$
+# \begin{align*}
+# \sum_i (x_i - m)^2 &= \sum_i \left( (x_i - \bar{x}) + (\bar{x} - m) \right)^2 \\
+# &= \sum_i (x_i - \bar{x})^2 + 2 (\bar{x} - m) \sum_i (x_i - \bar{x}) + n (\bar{x} - m)^2 \\
+# &= \sum_i (x_i - \bar{x})^2 + n (\bar{x} - m)^2 .
+# \end{align*}
+# $$
+#
+# The middle term vanishes because deviations from their own mean add up to zero. What is left is the spread
+# of the data, which does not involve $m$, and the distance from their centre to $m$.
+#
+# ### Many proteins
+#
+# Now $\Gamma$ is a matrix, caught between two vectors. The **trace**, the sum of a matrix's diagonal, frees
+# it. For any vector $u$,
+#
+# $$
+# u^\top \Gamma u = \sum_{j,k} \Gamma_{jk} u_k u_j = \sum_j \left( \Gamma u u^\top \right)_{jj}
+# = \operatorname{Tr}\left[ \Gamma u u^\top \right] .
+# $$
+#
+# The trace is linear, so the sum over people moves inside it:
+#
+# $$
+# \sum_i (x_i - m)^\top \Gamma (x_i - m) = \operatorname{Tr}\left[ \Gamma \sum_i (x_i - m)(x_i - m)^\top
+# \right] .
+# $$
+#
+# Split $x_i - m$ as before, into $u_i = x_i - \bar{x}$ and $v = \bar{x} - m$. Both cross terms hold
+# $\sum_i u_i = 0$:
+#
+# $$
+# \begin{align*}
+# \sum_i (u_i + v)(u_i + v)^\top
+# &= \sum_i u_i u_i^\top + \left( \sum_i u_i \right) v^\top + v \left( \sum_i u_i \right)^\top + n v v^\top \\
+# &= S + n (\bar{x} - m)(\bar{x} - m)^\top .
+# \end{align*}
+# $$
+#
+# Here $S = \sum_i (x_i - \bar{x})(x_i - \bar{x})^\top$ is the **scatter matrix**. The paper works with the
+# empirical covariance $\bar{R} = S / n$. Putting the sum back gives the result of its Appendix 1:
+#
+# $$
+# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, |\Gamma|^{n/2}
+# \exp\left( -\frac{n}{2} \operatorname{Tr}\left[ \Gamma \left( \bar{R} + (\bar{x} - m)(\bar{x} - m)^\top
+# \right) \right] \right) .
+# \tag{22}
+# $$
+#
+# Equation (5) is the same line written for the patients' block, where $n = N_{\mathcal{P}}$ and $d = P^+$:
+#
+# $$
+# (2\pi)^{-N_{\mathcal{P}} P^+ / 2} \, |\Gamma_{\mathcal{P}}|^{N_{\mathcal{P}}/2}
+# \exp\left( -\frac{N_{\mathcal{P}}}{2} \operatorname{Tr}\left[ \Gamma_{\mathcal{P}} \left(
+# \bar{R}_{\mathcal{P}}^+
+# + (\bar{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})(\bar{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})^\top \right)
+# \right] \right) .
+# \tag{5}
+# $$
+#
+# The library holds $n$, $\bar{x}$ and $S$ in a `Moments`. For symmetric matrices, the trace of a product is
+# the sum of the products of their entries, which is how the last line below computes it.
+
+# %%
+show_source(Moments.of, Moments.log_likelihood)
+
+# %%
+for name, block in blocks.items():
+    assert_allclose(Moments.of(block).log_likelihood(*theta[name]), gaussian[name].logpdf(block).sum())
+
+# %% [markdown]
+# > **A slip in the paper.** As we read them, (5) and (22) raise the determinant to the power $N/2$. Each of
+# > the $N_{\mathcal{P}}$ patients brings one factor $|\Gamma_{\mathcal{P}}|^{1/2}$, so the power is
+# > $N_{\mathcal{P}}/2$, as the paper's own line before (22) has it. The check above would fail otherwise.
+
+# %% [markdown]
+# ## What the moments forget
+#
+# Two sets of samples with the same moments have the same likelihood for every $m$ and $\Gamma$, so no later
+# step can tell them apart. The moments are **sufficient statistics**. Here are the patients' markers beside
+# two impostors, stretched and shifted to have the same moments.
+
+
+# %%
+def disguise(shape, like):
+    """A linear change of `shape` that has the mean and the scatter of `like`."""
+    own = Moments.of(shape)
+    white = np.linalg.solve(np.linalg.cholesky(own.scatter), (shape - own.mean).T)
+    return like.mean + (np.linalg.cholesky(like.scatter) @ white).T
+
+
+real, n = Moments.of(blocks["P"]), len(blocks["P"])
+angle = np.linspace(0, 2 * np.pi, n, endpoint=False)
+clouds = {
+    "the patients": blocks["P"],
+    "a ring": disguise(np.column_stack([np.cos(angle), np.sin(angle)]), real),
+    "two subtypes": disguise(rng.normal(size=(n, 2)) + np.outer(np.arange(n) % 2, [12, 0]), real),
+}
+
+# %%
+figure, axes = plt.subplots(1, 3, figsize=(7.6, 2.7), sharex=True, sharey=True)
+for ax, (title, cloud) in zip(axes, clouds.items(), strict=True):
+    ax.scatter(*cloud.T, s=12, color=RED, marker="^")
+    ax.set(title=title, xlabel="protein 0")
+    assert_allclose(gaussian["H"].logpdf(cloud).sum(), gaussian["H"].logpdf(blocks["P"]).sum())
+axes[0].set_ylabel("protein 1")
+plt.show()
+
+# %% [markdown]
+# This is the bargain of a Gaussian model. It is fast because it looks at so little, and it cannot warn you of
+# subtypes, skew or outliers.
+
+# %% [markdown]
+# ## One pass over the data, for all partitions
+#
+# Each of the $2^P$ partitions has different blocks, but we need not go back to the samples. Entry $(j, k)$ of
+# a scatter matrix involves only proteins $j$ and $k$. So a block's mean and scatter are found by **picking
+# rows and columns** from those of all $P$ proteins.
+#
+# The common block needs everyone's moments, and those follow from the two cohorts'. Call the cohorts 1 and 2,
+# and the gap between their means $g = \bar{x}_2 - \bar{x}_1$. The overall mean is
+# $\bar{x} = \bar{x}_1 + (n_2 / n) g = \bar{x}_2 - (n_1 / n) g$. Apply the split above to each cohort, with
+# $\bar{x}$ in the place of $m$:
+#
+# $$
+# \begin{align*}
+# S &= S_1 + n_1 (\bar{x}_1 - \bar{x})(\bar{x}_1 - \bar{x})^\top + S_2 + n_2 (\bar{x}_2 - \bar{x})(\bar{x}_2 -
+# \bar{x})^\top \\
+# &= S_1 + S_2 + \frac{n_1 n_2^2 + n_2 n_1^2}{n^2} g g^\top \\
+# &= S_1 + S_2 + \frac{n_1 n_2}{n} g g^\top .
+# \end{align*}
+# $$
+#
+# The last term is worth remembering. If we put a true marker in the common block, its gap inflates that
+# block's scatter, and this is how the data object to a wrong partition.
+
+# %%
+show_source(Moments.block, Moments.pooled)
+
+# %%
+patients, healthy = Moments.of(X[ill]), Moments.of(X[~ill])
+everyone = patients.pooled(healthy)
+assert_allclose(everyone.scatter, N * np.cov(X.T, ddof=0))
+
+from_moments = (
+    patients.block(markers).log_likelihood(*theta["P"])
+    + healthy.block(markers).log_likelihood(*theta["H"])
+    + everyone.block(others).log_likelihood(*theta["C"])
+)
+assert_allclose(from_moments + statuses, by_person)
+
+# %% [markdown]
+# ## Centre first
+#
+# On paper, $S = \sum_i x_i x_i^\top - n \bar{x} \bar{x}^\top$, which needs no centring. In a computer it
+# subtracts two large numbers to get a small one. A float holds about 16 digits, and each factor of 10 between
+# the mean and the standard deviation costs two of them. The paper's simulated proteins have a mean of 1,000
+# and a standard deviation of 0.03.
+
+# %%
+deviations, ratios = rng.normal(size=(1000, 40, 1)).swapaxes(0, 1), np.logspace(0, 8, 17)
+exact = Moments.of(deviations).scatter.ravel()
+errors = {"sum of squares, then subtract": [], "centre first (the library)": []}
+for ratio in ratios:
+    x = deviations + ratio
+    naive = (x**2).sum(axis=1) - 1000 * x.mean(axis=1) ** 2
+    for found, scatter in zip(errors.values(), (naive, Moments.of(x).scatter), strict=True):
+        found.append(np.abs(scatter.ravel() / exact - 1).mean() + 1e-16)
+
+for (label, found), color in zip(errors.items(), (RED, BLUE), strict=True):
+    plt.loglog(ratios, found, color=color, label=label)
+plt.axvline(1000 / 0.03, color=GREY, linestyle=":", label="the paper's simulation")
+plt.gca().set(xlabel="mean / standard deviation", ylabel="relative error of the scatter")
+plt.legend()
+plt.show()
+
+assert errors["sum of squares, then subtract"][-1] > 0.1 and errors["centre first (the library)"][-1] < 1e-8
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Use (22) to show that the likelihood of a block is largest at $m = \bar{x}$ and
+# $\Gamma = \bar{R}^{-1}$. Check with a numerical optimiser.
+
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# The term in m is -(n/2) (mean - m)' Gamma (mean - m), which is never positive, and is zero at the mean.
+# What is left is (n/2) (log|Gamma R| - Tr[Gamma R]) plus a constant. That is a sum of (n/2) (log l - l)
+# over the eigenvalues l of Gamma R, and each term is largest at l = 1. So Gamma R is the identity.
+def unpack(v):
+    root = np.array([[v[2], 0], [v[3], v[4]]])
+    return v[:2], root @ root.T
+
+
+best = optimize.minimize(lambda v: -real.log_likelihood(*unpack(v)), [5, 5, 1, 0, 1])
+assert_allclose(unpack(best.x)[0], real.mean, rtol=1e-3)
+assert_allclose(unpack(best.x)[1], np.linalg.inv(real.scatter / real.n), rtol=1e-3)
+
+# %% [markdown]
+# **2.** Why not choose the partition with the largest maximised likelihood? Try it on all 16 partitions of
+# our study.
+
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+def maximised(panel):
+    plus, minus = np.array(panel, dtype=int), np.setdiff1d(range(4), panel)
+    three = patients.block(plus), healthy.block(plus), everyone.block(minus)
+    return sum(block.log_likelihood(block.mean, block.n * np.linalg.inv(block.scatter)) for block in three)
+
+
+winner = max((panel for size in range(5) for panel in combinations(range(4), size)), key=maximised)
+print("markers:", winner)
+assert winner == (0, 1, 2, 3)
+# It calls everything a marker, and always will: that partition can imitate any other, so it fits at least
+# as well. We need to charge for the extra parameters. Averaging over a prior does so (chapters 2 and 3).
+
+# %% [markdown]
+# **3.** Break the summary. One healthy person's protein 2 is typed in 100 times too large. What happens to
+# that protein's variance in each cohort, and why might the model now call it a marker?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+mistyped = X[~ill].copy()
+mistyped[0, 2] *= 100
+variances = [data.scatter[2, 2] / data.n for data in (patients, healthy, Moments.of(mistyped))]
+print("patients {:.1f}, healthy {:.1f}, healthy with the typo {:.0f}".format(*variances))
+assert variances[2] > 100 * variances[0]
+# By (3), a protein whose variance differs between the cohorts is a marker. One cell has made it so.
+
+# %% [markdown]
+# ## To take away
+#
+# `Moments.of(X)` reduces a cohort to its count, mean and scatter. `.pooled` joins two cohorts, and `.block`
+# picks out proteins. From here on we never need the samples. [Chapter 2](02_normal_wishart.ipynb) averages
+# the likelihood (22) over the unknown $m$ and $\Gamma$.

@@ -1,0 +1,660 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 4. Noisy measurements and the matrix t
+#
+# A mass spectrometer does not report a concentration, but a concentration plus an error. What does that do to
+# the evidence of [chapter 3](03_partition_evidence.ipynb)? It destroys the closed form. Dridi et al. (2017)
+# win one back with two approximations, in equations (11) to (17) of their section 3.2, and call the result
+# BMS-AS-N.
+#
+# We derive each step, and correct the final formula. Then we compute the exact evidence the slow way, to see
+# when the approximations hold. You need the block evidence of [chapter 2](02_normal_wishart.ipynb).
+
+# %% tags=["parameters"]
+repeats = 40  # studies behind each point of a figure
+draws = 50_000  # for the checks by simulation
+seed = 0
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+from scipy import special, stats
+from scipy.linalg import block_diag
+
+from bmslit import NoisyPartition, NormalWishart, PanelPrior, PanelSelector, Partition, Wishart
+from bmslit.evaluate.simulation import NOISE, Design, Studies, error_rates, log_evidences, most_probable
+from bmslit.panel import noisy, partition
+from bmslit.panel.conjugacy import Hyper
+from bmslit.panel.moments import Moments, log_det
+from bmslit.report.style import BLUE, GREEN, GREY, RED, show_source, use_style
+
+use_style()
+rng = np.random.default_rng(seed)
+
+# %% [markdown]
+# ## The noisy model
+#
+# The true concentrations $x_n$ follow the model of chapter 1, but we see $y_n = x_n + \varepsilon_n$. The
+# errors are independent Gaussians with mean zero and one precision $\Gamma_\varepsilon$ for everyone. It is
+# unknown, so it gets a Wishart prior with $\nu_\varepsilon$ degrees of freedom and inverse scale
+# $\Psi_\varepsilon$.
+#
+# The evidence must now integrate out three things: the parameters $\theta$, the noise precision, and all $NP$
+# true concentrations $\mathbf{x}$. By the product rule, with the prior (6) and the likelihood (4),
+#
+# $$
+# f(\mathbf{y}, \mathbf{b} \mid \delta) = \int \prod_{n=1}^N \mathcal{N}(y_n; x_n, \Gamma_\varepsilon) \;
+# f(\mathbf{x}, \mathbf{b} \mid \theta, \delta) \; \pi(\theta \mid \delta) \, \mathcal{W}(\Gamma_\varepsilon)
+# \, d\theta \, d\Gamma_\varepsilon \, d\mathbf{x} . \tag{11}
+# $$
+#
+# Hold $\mathbf{x}$ fixed, and the other integrals separate as they did before. The prevalence gives the same
+# factor $J$, which we drop again:
+#
+# $$
+# f(\mathbf{y}, \mathbf{b} \mid \delta) \propto \int I_\varepsilon(\mathbf{x}) \;
+# I_{\mathcal{P}}^+(\mathbf{x}) \;
+# I_{\mathcal{H}}^+(\mathbf{x}) \; I_{\mathcal{C}}^-(\mathbf{x}) \, d\mathbf{x} .
+# $$
+#
+# The first factor belongs to the noise,
+#
+# $$
+# I_\varepsilon(\mathbf{x}) = \int \mathcal{W}(\Gamma_\varepsilon) \prod_{n=1}^N
+# \mathcal{N}(y_n; x_n, \Gamma_\varepsilon) \, d\Gamma_\varepsilon , \tag{12}
+# $$
+#
+# and each of the others is the evidence that a block of $n$ people and $d$ proteins would have, if we knew
+# its true concentrations:
+#
+# $$
+# I(\mathbf{x}) = \int \mathcal{NW}(m, \Gamma) \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) \, dm \, d\Gamma .
+# \tag{13}
+# $$
+#
+# We can do (12) and (13) exactly. The integral over $\mathbf{x}$ is the trouble, and the plan is to make
+# every factor Gaussian in $\mathbf{x}$.
+
+# %% [markdown]
+# ## The noise factor is a matrix t
+#
+# Let $E = \sum_n (y_n - x_n)(y_n - x_n)^\top$. By the trace trick of chapter 1, the integrand of (12) is
+#
+# $$
+# \frac{(2\pi)^{-NP/2}}{K_{\mathcal{W}}} \, |\Gamma_\varepsilon|^{(\nu_\varepsilon + N - P - 1)/2}
+# \exp\left( -\frac{1}{2} \operatorname{Tr}\left[ (\Psi_\varepsilon + E) \Gamma_\varepsilon \right] \right) .
+# $$
+#
+# This is a Wishart density without its constant $K'_{\mathcal{W}}$, with $\nu_\varepsilon + N$ degrees of
+# freedom and inverse scale $\Psi_\varepsilon + E$. So the integral is a ratio of constants, which we know
+# from chapter 2:
+#
+# $$
+# I_\varepsilon(\mathbf{x}) = (2\pi)^{-NP/2} \frac{K'_{\mathcal{W}}}{K_{\mathcal{W}}}
+# = \pi^{-NP/2} \, \frac{\gamma_P((\nu_\varepsilon + N)/2)}{\gamma_P(\nu_\varepsilon/2)} \,
+# \frac{|\Psi_\varepsilon|^{\nu_\varepsilon/2}}{|\Psi_\varepsilon + E|^{(\nu_\varepsilon + N)/2}} . \tag{14}
+# $$
+#
+# As a function of $\mathbf{x}$, this has a name. Take $n$ vectors of length $d$, whose scatter about given
+# centres is $E$. Their **matrix t** density, with $q$ degrees of freedom and spread $\Omega$, is
+#
+# $$
+# \mathcal{T}(E; q, \Omega) = \pi^{-nd/2} \, \frac{\gamma_d((q + n + d - 1)/2)}{\gamma_d((q + d - 1)/2)} \,
+# |\Omega|^{-n/2} \, |\mathbf{I} + \Omega^{-1} E|^{-(q + n + d - 1)/2} .
+# $$
+#
+# Take $|\Psi_\varepsilon|$ out of the last determinant in (14), and it reads
+# $I_\varepsilon = \mathcal{T}(E; \nu_\varepsilon + 1 - P, \Psi_\varepsilon)$, centred on the measurements. We
+# check it by averaging the likelihood over precisions drawn from the Wishart.
+
+
+# %%
+def log_matrix_t(gaps, q, Omega):
+    """`gaps` holds the n vectors, less their centres, as rows."""
+    n, d = gaps.shape
+    gammas = special.multigammaln((q + n + d - 1) / 2, d) - special.multigammaln((q + d - 1) / 2, d)
+    spread = log_det(np.eye(d) + np.linalg.solve(Omega, gaps.T @ gaps))
+    return gammas - n / 2 * log_det(np.pi * Omega) - (q + n + d - 1) / 2 * spread
+
+
+nu, psi, errors = 9.0, np.array([[8.0, 2.0], [2.0, 5.0]]), rng.normal(size=(4, 2))
+Gamma = stats.wishart(nu, np.linalg.inv(psi)).rvs(draws, rng)
+likelihood = np.linalg.det(Gamma / (2 * np.pi)) ** 2 * np.exp(-(errors @ Gamma * errors).sum(axis=(1, 2)) / 2)
+assert abs(likelihood.mean() - np.exp(log_matrix_t(errors, nu + 1 - 2, psi))) < 4 * stats.sem(likelihood)
+
+# %% [markdown]
+# ## First approximation: the noise is Gaussian
+#
+# Write $\Omega = q \Sigma$, and let $q$ grow. Let $\lambda_j$ be the eigenvalues of $\Sigma^{-1} E$. Since
+# $\log(1 + t) \approx t$ for small $t$,
+#
+# $$
+# \frac{q + n + d - 1}{2} \log |\mathbf{I} + \Omega^{-1} E| = \frac{q + n + d - 1}{2} \sum_j
+# \log\left( 1 + \frac{\lambda_j}{q} \right) \to \frac{1}{2} \sum_j \lambda_j = \frac{1}{2}
+# \operatorname{Tr}[\Sigma^{-1} E] .
+# $$
+#
+# For large $a$, $\gamma(a + n/2) / \gamma(a)$ behaves as $a^{n/2}$. So the ratio of gammas behaves as
+# $(q/2)^{nd/2}$, and with $\pi^{-nd/2} |q \Sigma|^{-n/2}$ it makes $(2\pi)^{-nd/2} |\Sigma|^{-n/2}$. Those
+# are the exponent and the constant of $n$ independent Gaussians with covariance $\Sigma = \Omega / q$. For
+# the noise,
+#
+# $$
+# I_\varepsilon(\mathbf{x}) \approx \prod_{n=1}^N \mathcal{N}(x_n; y_n, \Sigma_\varepsilon^{-1}) , \qquad
+# \Sigma_\varepsilon = \frac{\Psi_\varepsilon}{\nu_\varepsilon + 1 - P} .
+# $$
+#
+# In plain words, we stop being unsure about the size of the noise.
+#
+# How large must $q$ be? The paper says "high enough". But $E$ is a sum over $n$ people, so the $\lambda_j$
+# are about $n$, and the step needs $n / q$ to be small. **The degrees of freedom must be large compared with
+# the number of people.** The figure shows the error on samples from the matrix t itself.
+
+# %%
+degrees = np.logspace(1, 6, 11)
+for n in 10, 100, 1000:
+    typical = []
+    for q in degrees:
+        misses = []
+        for Gamma in stats.wishart(q + 1, np.eye(2) / q).rvs(repeats, rng):
+            gaps = rng.normal(size=(n, 2)) @ np.linalg.cholesky(np.linalg.inv(Gamma)).T
+            misses.append(abs(stats.norm.logpdf(gaps).sum() - log_matrix_t(gaps, q, q * np.eye(2))))
+        typical.append(np.median(misses))
+    plt.loglog(degrees, typical, marker="o", label=f"{n} people")
+    assert typical[-1] < 0.01 and (n < 1000 or typical[0] > 10)
+plt.gca().set(xlabel="degrees of freedom q", ylabel="median error in the log density")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# ## Second approximation: the blocks are Gaussian
+#
+# Integral (13) is integral (9), so chapter 2 has done it:
+#
+# $$
+# I(\mathbf{x}) = (2\pi)^{-nd/2} \, \frac{K'}{K} . \tag{15}
+# $$
+#
+# Only the determinant in $K'$ depends on $\mathbf{x}$. With $\kappa = n \eta / (n + \eta)$,
+#
+# $$
+# I(\mathbf{x}) = C \, \left| \Psi + \kappa (\bar{x} - \mu)(\bar{x} - \mu)^\top + \sum_i (x_i - \bar{x})(x_i -
+# \bar{x})^\top
+# \right|^{-(\nu + n)/2} , \tag{16}
+# $$
+#
+# $$
+# C = \pi^{-nd/2} \left( \frac{\eta}{\eta + n} \right)^{d/2} \frac{\gamma_d((\nu + n)/2)}{\gamma_d(\nu/2)} \,
+# |\Psi|^{\nu/2} .
+# $$
+#
+# This would be a matrix t like (14), if the centre $\bar{x}$ did not move with $\mathbf{x}$. So the paper
+# **freezes** it at the mean of the measurements, $\bar{y}$. Then the first two terms are a constant matrix,
+# and the third is a scatter about a fixed centre:
+#
+# $$
+# \Pi = \Psi + \kappa (\bar{y} - \mu)(\bar{y} - \mu)^\top , \qquad E = \sum_i (x_i - \bar{y})(x_i -
+# \bar{y})^\top .
+# $$
+#
+# Now $I \approx C \, |\Pi + E|^{-(\nu + n)/2}$. Compare it with (14), with $\Pi$ in the place of
+# $\Psi_\varepsilon$. The powers of $\pi$ and the gammas match, but $C$ has the factor in $\eta$, and has
+# $|\Psi|$ where the matrix t has $|\Pi|$. So
+#
+# $$
+# I(\mathbf{x}) \approx F \; \mathcal{T}(E; \nu + 1 - d, \Pi) , \qquad
+# F = \left( \frac{\eta}{\eta + n} \right)^{d/2} \left( \frac{|\Psi|}{|\Pi|} \right)^{\nu/2} .
+# $$
+#
+# $F$ does not depend on $\mathbf{x}$, but it does depend on the partition, so we must keep it. If $\bar{y}$
+# happens to equal $\bar{x}$, nothing has been approximated yet, which lets us check (15), (16) and $F$.
+
+# %%
+block, x = Hyper(mu=np.zeros(2), eta=0.4, nu=nu, psi=psi), rng.normal(3, 1, size=(15, 2))
+mean = x.mean(axis=0)
+Pi = psi + 15 * block.eta / (15 + block.eta) * np.outer(mean, mean)
+log_F = np.log(block.eta / (block.eta + 15)) + nu / 2 * (log_det(psi) - log_det(Pi))
+assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_evidence(Moments.of(x)))
+
+# %% [markdown]
+# Last, this matrix t too is replaced by its Gaussian limit:
+#
+# $$
+# I(\mathbf{x}) \approx F \prod_{i=1}^n \mathcal{N}(x_i; \bar{y}, \Sigma^{-1}) , \qquad \Sigma =
+# \frac{\Pi}{\nu + 1 - d} .
+# $$
+
+# %% [markdown]
+# ## The noisy evidence
+#
+# Every factor is now a product over people, so the integral over $\mathbf{x}$ is one small integral for each
+# person. Take someone in cohort $k$, which is $\mathcal{P}$ or $\mathcal{H}$. Their markers belong to block
+# $k$ and their other proteins to block $\mathcal{C}$. Together these make one Gaussian for $x_n$, with centre
+# $c_k = (\bar{y}_k^+, \bar{y}_{\mathcal{C}}^-)$ and a block-diagonal covariance $B_k$. What is left to do is
+#
+# $$
+# \int \mathcal{N}(y_n; x_n, \Sigma_\varepsilon^{-1}) \, \mathcal{N}(x_n; c_k, B_k^{-1}) \, dx_n .
+# $$
+#
+# This is the density of the sum of two independent Gaussians, $x_n$ and $\varepsilon_n$. Such a sum is
+# Gaussian, and its mean and covariance are the sums of theirs. So it equals
+# $\mathcal{N}(y_n; c_k, \Sigma_k^{-1})$, with
+#
+# $$
+# \Sigma_k = \frac{\Psi_\varepsilon}{\nu_\varepsilon + 1 - P} + \begin{pmatrix} \Pi_k / (\nu_k + 1 - P^+) & 0
+# \\
+# 0 & \Pi_{\mathcal{C}} / (\nu_{\mathcal{C}} + 1 - P^-) \end{pmatrix} .
+# $$
+#
+# Multiply over the $N_k$ people of each cohort, as in (22), and let $\bar{R}_k$ be the mean of
+# $(y_n - c_k)(y_n - c_k)^\top$ among them:
+#
+# $$
+# f(\mathbf{y}, \mathbf{b} \mid \delta) \propto F_{\mathcal{P}} F_{\mathcal{H}} F_{\mathcal{C}} \prod_{k =
+# \mathcal{P}, \mathcal{H}}
+# |\Sigma_k|^{-N_k/2} \exp\left( -\frac{N_k}{2} \operatorname{Tr}\left[ \Sigma_k^{-1} \bar{R}_k \right]
+# \right) . \tag{17}
+# $$
+#
+# The library takes $\Psi_\varepsilon$ to be diagonal, as the paper's experiments do. Then $\Sigma_k$ is block
+# diagonal, its second block is the same in both cohorts, and (17) is again a product over the three blocks.
+
+# %%
+show_source(noisy.gaussian, noisy.log_evidence)
+
+# %% [markdown]
+# We check it against the formula as derived, with whole matrices $\Sigma_k$ and SciPy's Gaussian for each
+# person. Of three proteins, the first two are taken as markers.
+
+# %%
+ill = np.arange(40) % 4 == 0
+Y = pd.DataFrame(rng.normal(1, 1.2, size=(40, 3)) + np.outer(ill, [2, 1, 0]), columns=list("abc"))
+model = NoisyPartition(NormalWishart(mu=0, eta=0.2, nu=50, scale=1 / 50), Wishart(nu=30, scale=1 / 12))
+fitted = PanelSelector(model).fit(Y, ill).model_
+
+
+def by_hand(rows):
+    """log F, the centre and the covariance of one block."""
+    (n, d), mean = rows.shape, rows.mean(axis=0)
+    Pi = 50 * np.eye(d) + n * 0.2 / (n + 0.2) * np.outer(mean, mean)
+    return d / 2 * np.log(0.2 / (n + 0.2)) + 25 * (d * np.log(50) - log_det(Pi)), mean, Pi / (50 + 1 - d)
+
+
+total, common_centre, common_covariance = by_hand(Y.values[:, 2:])
+for rows in Y.values[ill], Y.values[~ill]:
+    log_F, centre, covariance = by_hand(rows[:, :2])
+    Sigma = 12 * np.eye(3) / (30 + 1 - 3) + block_diag(covariance, common_covariance)
+    total += log_F + stats.multivariate_normal([*centre, *common_centre], Sigma).logpdf(rows).sum()
+assert_allclose(noisy.log_evidence(fitted.priors_, fitted.moments_, np.array([0, 1]), fitted.noise_), total)
+
+# %% [markdown]
+# > **A departure from the paper.** As we read the printed (17), its last factors are $|\Sigma_k|^{-1/2}$ and
+# > $\exp(-\operatorname{Tr}[\Sigma_k^{-1} \bar{R}_k] / 2)$, without the cohort sizes $N_k$. That counts each
+# > cohort as one person. The cell below runs both versions on the paper's own noisy simulation, for which it
+# > reports an error rate of 4.2%. Only the version derived here comes near that, so we take the difference to
+# > be a misprint.
+
+
+# %%
+def without_cohort_sizes(studies):
+    (prior, (nu_e, psi_e)), scores = studies.design.resolve(), []
+    noise, (first, second, _) = psi_e / (nu_e + 1 - 3), studies.moments
+    for panel in (panel for panels in studies.design.panels() for panel in panels):
+        score = noisy.log_evidence([prior] * 3, studies.moments, panel, noise)
+        three = partition.blocks([prior] * 3, studies.moments, panel)
+        for (block, data, columns), cohorts in zip(three, ([first], [second], [first, second]), strict=True):
+            precision = np.linalg.inv(noisy.gaussian(block, data, noise[np.ix_(columns, columns)])[1])
+            for cohort in cohorts:  # keep one person's share of the cohort's Gaussian factor
+                factor = cohort.block(columns).log_likelihood(data.mean, precision)
+                score -= factor * (1 - 1 / np.maximum(cohort.n, 1))
+        scores.append(score)
+    return most_probable(np.column_stack(scores), studies.design)
+
+
+def derived(studies):
+    return most_probable(log_evidences(studies, studies.design), studies.design)
+
+
+rates = error_rates(Design(3, 1000, noise=NOISE), {"derived": derived, "as read": without_cohort_sizes}, 1000)
+print({name: f"{errors.rate:.1f}%" for name, errors in rates.items()})
+assert rates["derived"].rate < 5 and rates["as read"].rate > 30
+
+# %% [markdown]
+# ## How good are the approximations?
+#
+# ### The exact evidence for one protein
+#
+# We can integrate (11) in another order. Given the two precisions, everything else is Gaussian. A block's
+# measurements scatter about its mean $m$ with variance $v = 1/\Gamma + 1/\Gamma_\varepsilon$, so by (22)
+# their likelihood is
+#
+# $$
+# (2\pi v)^{-(n-1)/2} \, n^{-1/2} \, e^{-S/(2v)} \times \mathcal{N}(\bar{y}; m, n / v) .
+# $$
+#
+# The prior of $m$ is Gaussian, with variance $1/(\eta \Gamma)$. Integrating $m$ out adds the variances once
+# more, and turns the last factor into a Gaussian with mean $\mu$ and variance $v/n + 1/(\eta \Gamma)$. That
+# leaves one integral over each block's $\Gamma$, inside one over $\Gamma_\varepsilon$. A grid does those
+# well.
+#
+# The function below can also make either approximation alone. The first pins the noise variance at
+# $\Sigma_\varepsilon$. The second replaces a block's integral by $F$ times a Gaussian.
+
+
+# %%
+def grid(nu, psi, points=250):
+    """Variances at which to evaluate, and log weights, for averaging over a Wishart precision with d = 1."""
+    law = stats.gamma(nu / 2, scale=2 / psi.item())
+    precision = np.geomspace(law.ppf(1e-40), law.isf(1e-20), points)
+    return 1 / precision, special.log_softmax(law.logpdf(precision) + np.log(precision))
+
+
+def one_protein(design, data, first=False, second=False):
+    """Each study's log evidence without the marker and with it, making only the approximations asked for."""
+    prior, (nu_e, psi_e) = design.resolve()
+    h = prior.block(np.arange(1))
+    noise, noise_weight = (psi_e.ravel() / nu_e, 0.0) if first else grid(nu_e, psi_e)
+    each, (own, weight) = [], grid(h.nu, h.psi)
+    for n, mean, S in data:
+        n, b, S = np.reshape(n, (-1, 1, 1)), np.reshape(mean - h.mu, (-1, 1, 1)), np.reshape(S, (-1, 1, 1))
+        if second:
+            Pi = h.psi + n * h.eta / (n + h.eta) * b**2
+            v, log_F = Pi / h.nu + noise[:, None], np.log(h.eta / (h.eta + n) * (h.psi / Pi) ** h.nu) / 2
+            terms = log_F - n / 2 * np.log(2 * np.pi * v) - S / (2 * v)
+        else:
+            v = own + noise[:, None]
+            spread = v + n * own / h.eta
+            terms = weight - (n * np.log(2 * np.pi * v) + np.log(spread / v) + S / v + n * b**2 / spread) / 2
+        each.append(special.logsumexp(terms, axis=2))
+    return special.logsumexp(np.stack([each[2], each[0] + each[1]], axis=1) + noise_weight, axis=2)
+
+
+# %% [markdown]
+# A yardstick needs checking too. With both approximations it must give (17), and with no noise it must give
+# (10).
+
+
+# %%
+def setting(N, ratio, nu=1e5, nu_e=1e5, P=1):
+    """Biological variance 1 and noise variance `ratio`, known with nu and nu_e degrees of freedom."""
+    return Design(P, N, NormalWishart.from_moments(0, 25, 1, 2 / nu), Wishart(nu_e, 1 / (nu_e * ratio)))
+
+
+design = setting(N=30, ratio=1, nu=20, nu_e=20)
+studies = Studies(design, np.arange(1), 10, seed)
+assert_allclose(one_protein(design, studies.moments, True, True), log_evidences(studies, design))
+
+quiet = one_protein(setting(N=30, ratio=1e-10, nu=20, nu_e=20), studies.moments)
+assert_allclose(quiet, log_evidences(studies, design._replace(noise=None)), atol=1e-6)
+
+# %% [markdown]
+# Between those limits we compare it with plain simulation of (11), for any number of proteins. Given all the
+# precisions, the $NP$ measurements of a small study form one Gaussian vector. We average its density over
+# precisions drawn from their priors.
+
+
+# %%
+def by_simulation(design, y, ill, markers):
+    """The log of (11) without J, and its standard error, when the first `markers` proteins are the panel."""
+    (prior, (nu_e, psi_e)), (N, P) = design.resolve(), y.shape
+    covariance = np.kron(np.eye(N), stats.invwishart(nu_e, psi_e).rvs(draws // 5, rng).reshape(-1, P, P))
+    plus, minus = np.split(np.arange(P), [markers])
+    for rows, columns in (ill, plus), (~ill, plus), (ill | ~ill, minus):
+        if d := len(columns):
+            h, C = prior.block(columns), np.zeros((draws // 5, P, P))
+            C[:, columns[:, None], columns] = stats.invwishart(h.nu, h.psi).rvs(len(C), rng).reshape(-1, d, d)
+            covariance += np.kron(np.diag(rows) + np.outer(rows, rows) / h.eta, C)  # own spread + shared mean
+    gaps = (y - prior.mu).ravel()
+    density = np.exp(-(log_det(2 * np.pi * covariance) + np.linalg.solve(covariance, gaps) @ gaps) / 2)
+    return np.log(density.mean()), stats.sem(density) / density.mean()
+
+
+y, ill = rng.normal(2, 1.4, size=(8, 2)), np.arange(8) < 3
+data = [Moments.of(rows[:, :1]) for rows in (y[~ill], y[ill], y)]
+for markers, by_grid in enumerate(one_protein(design, data)[0]):
+    estimate, error = by_simulation(design, y[:, :1], ill, markers)
+    assert abs(estimate - by_grid) < 4 * error
+
+# %% [markdown]
+# ### Where they hold, and where they fail
+#
+# A decision rests on the log Bayes factor, the difference between the log evidences with and without the
+# marker. We measure its error on studies of 100 people that have no marker, since that is where it is near
+# enough to zero for an error to matter. Let $r$ be the noise variance over the biological variance. Each
+# panel varies one thing, and holds the other degrees of freedom at 100,000.
+
+# %%
+STEPS = {"first alone": (True, False), "second alone": (False, True), "both: equation (17)": (True, True)}
+
+
+def miss(design):
+    """The mean error of the log Bayes factor, for each choice of approximations."""
+    moments = Studies(design, np.arange(0), repeats, seed).moments
+    exact = np.diff(one_protein(design, moments))
+    return [np.abs(np.diff(one_protein(design, moments, *made)) - exact).mean() for made in STEPS.values()]
+
+
+degrees, ratios = np.logspace(1, 4, 4), np.logspace(-2, 2, 5)
+by_nu_e = np.array([miss(setting(100, ratio=1, nu_e=nu_e)) for nu_e in degrees])
+by_nu = np.array([miss(setting(100, ratio=0.01, nu=nu)) for nu in degrees])
+by_ratio = np.array([miss(setting(100, ratio)) for ratio in ratios])
+
+# %%
+figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharey=True)
+axes[2].plot(ratios, np.log1p(ratios) / 2, color=GREY, linewidth=7, alpha=0.5, label="log(1 + r) / 2")
+for ax, along, table in zip(axes, (degrees, degrees, ratios), (by_nu_e, by_nu, by_ratio), strict=True):
+    for name, row, color, style in zip(STEPS, table.T, (GREEN, BLUE, RED), ("s-", "o-", "x:"), strict=True):
+        ax.loglog(along, row, style, color=color, label=name, markersize=8 if color == RED else 4)
+axes[0].set(xlabel=r"the noise's $\nu_\varepsilon$, at r = 1", ylabel="error of the log Bayes factor")
+axes[1].set(xlabel=r"the blocks' $\nu$, at r = 0.01")
+axes[2].set(xlabel="noise ratio r")
+figure.legend(*axes[2].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+plt.show()
+
+assert by_nu_e[0, 0] > 0.03 and by_nu_e[-1, 0] < 0.003
+assert by_nu[0, 1] > 0.5 and by_nu[-1, 1] < 0.03
+assert_allclose(by_ratio[:, 2], np.log1p(ratios) / 2, rtol=0.1, atol=0.005)
+
+# %% [markdown]
+# **The first approximation** is the milder one (left). It can be far off in the log evidence, as we saw, but
+# all partitions share the noise, and so they share most of its error. What remains fades as $\nu_\varepsilon$
+# grows.
+#
+# **The second, with few degrees of freedom,** is worse (middle). The exact model learns each block's variance
+# from the data, and can tell whether the cohorts need one each. Equation (17) takes the variances from the
+# prior. This error too fades, once $\nu$ is well above $N$.
+#
+# **The second, with strong noise,** has an error that no $\nu$ removes (right). It comes from freezing the
+# mean, and we can find its size. In the exact evidence, a block's unknown mean costs a factor
+#
+# $$
+# \sqrt{\frac{v}{v + n / (\eta \Gamma)}} = \sqrt{\frac{\eta (1 + r)}{\eta (1 + r) + n}} \approx
+# \sqrt{\frac{\eta (1 + r)}{n}} ,
+# $$
+#
+# while $F$ charges about $\sqrt{\eta / n}$, as though the mean had been measured without noise. A marker has
+# one mean more than another protein, so **(17) understates each marker's log Bayes factor by about
+# $\frac{1}{2} \log(1 + r)$**. That is the grey band. It is an error on the side of caution.
+#
+# The same holds for two proteins, where we use the simulation as the yardstick.
+
+# %%
+rows, data = {}, [Moments.of(rows) for rows in (y[~ill], y[ill], y)]
+for ratio in 0.01, 1, 10:
+    pair = setting(8, ratio, nu=2000, nu_e=2000, P=2)
+    prior, (nu_e, psi_e) = pair.resolve()
+    formula = [noisy.log_evidence([prior] * 3, data, np.arange(s), psi_e / (nu_e - 1)) for s in range(3)]
+    simulated = [by_simulation(pair, y, ill, s)[0] for s in range(3)]
+    rows[f"r = {ratio}"] = [*(np.diff(formula) - np.diff(simulated)), -np.log1p(ratio) / 2]
+    assert np.ptp(rows[f"r = {ratio}"]) < 0.15
+pd.DataFrame(rows, ["error for the first marker", "for the second", "predicted"]).T.map("{:z.1f}".format)
+
+# %% [markdown]
+# ### At the paper's settings
+#
+# The paper's simulation has $\nu_\varepsilon = 20$ and $\nu = 200$ for $N = 1000$ people, and $r = 10^5$.
+# Neither condition holds. Why does the method do so well there?
+
+# %%
+design, found = Design(1, 1000, noise=NOISE), []
+for markers, color, label in (0, BLUE, "no marker"), (1, RED, "a marker"):
+    studies = Studies(design, np.arange(markers), 10 * repeats, [seed, markers])
+    pieces = ([Moments(*(a[k::10] for a in m)) for m in studies.moments] for k in range(10))
+    exact = np.stack([one_protein(design, piece) for piece in pieces], axis=1).reshape(-1, 2)
+    approximate = log_evidences(studies, design)
+    plt.scatter(np.diff(exact), np.diff(approximate), s=9, color=color, label=f"studies with {label}")
+    found.append(np.column_stack([(approximate - exact)[:, markers], np.diff(exact), np.diff(approximate)]))
+plt.axline((0, 0), (1, 1), color=GREY, zorder=0)
+plt.gca().set(xscale="symlog", yscale="symlog", xlabel="exact log Bayes factor", ylabel="from equation (17)")
+plt.legend()
+plt.show()
+
+# %%
+error, exact, approximate = np.vstack(found).T
+same, offset = np.mean((exact > 1e-6) == (approximate > 1e-6)), np.median(np.diff(found[0][:, 1:]))
+print(f"median error of the true partition's log evidence: {np.median(error):.0f}")
+print(f"median error of the log Bayes factor, with no marker: {offset:.1f}")
+print(f"the same decision in {same:.1%} of studies")
+assert np.median(error) < -10 and abs(offset + np.log(1e5) / 2) < 0.5 and same > 0.98
+
+# %% [markdown]
+# The axes are logarithmic, except near zero. With no marker, the log Bayes factor is too low by the predicted
+# $\frac{1}{2} \log 10^5 = 5.8$. With a strong marker it is far too high: the exact model can blame a large
+# gap on large noise, and the first approximation forbids that. But few studies lie near zero, so the decision
+# survives both errors. Trust the decision from (17) more than its probabilities, unless the noise is slight
+# and the priors are confident.
+
+# %% [markdown]
+# ## The priors must be about right
+#
+# No sample covariance appears in $\Sigma_k$. If the data are more variable than the priors say, the model
+# takes chance differences between the cohorts for real ones. Here are studies with no marker at all, analysed
+# with a prior that expects a total variance of 2.
+
+# %%
+scales, design = np.logspace(-0.5, 1, 10), setting(100, ratio=1, nu=200, nu_e=200)
+studies, named = Studies(design, np.arange(0), 4000, seed), []
+original = studies.moments
+for scale in scales:  # stretch each study about its overall mean
+    centre = original[2].mean
+    studies.moments = [Moments(n, centre + scale * (mean - centre), scale**2 * S) for n, mean, S in original]
+    named.append(100 * derived(studies).mean())
+
+plt.semilogx(scales, named, "o-", color=BLUE)
+plt.axvline(1, color=GREY, linestyle=":")
+plt.xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
+plt.gca().set(xlabel="true standard deviation / the prior's", ylabel="studies with a false marker (%)")
+plt.show()
+assert named[3] < 3 and named[-1] > 50
+
+# %% [markdown]
+# So measure the noise if you can. Suppose that some samples were run more than once. Let $S_j$ be protein
+# $j$'s scatter about each sample's own mean, and let $q$ be the number of runs less the number of samples.
+# Those deviations have the likelihood $\Gamma^{q/2} e^{-\Gamma S_j / 2}$. Times the scale-free prior
+# $1/\Gamma$, that is a one-protein Wishart with $q$ degrees of freedom and $\Psi = S_j$.
+#
+# `Wishart.from_replicates` gives every protein that posterior. Among $P$ proteins it takes
+# $\nu_\varepsilon = q + P - 1$, so that $\Sigma_\varepsilon$ holds the usual pooled variances $S_j / q$.
+
+# %%
+sample = np.repeat(np.arange(20), 3)
+runs = pd.DataFrame(
+    rng.normal(size=(20, 3))[sample] + rng.normal(0, [0.3, 0.6, 0.9], (60, 3)), columns=Y.columns
+)
+noise = Wishart.from_replicates(runs, sample)
+
+ill = np.arange(40) % 4 == 0
+selector = PanelSelector(NoisyPartition(NormalWishart.from_moments(1, 4, 1, 0.01), noise)).fit(Y, ill)
+assert_allclose(np.diag(selector.model_.noise_), runs.groupby(sample).var().mean())
+print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).round(2))
+
+# %% [markdown]
+# ## Two million partitions
+#
+# $\Sigma_k$ changes with the size of the panel, so the recursion of chapter 3 does not apply. But with a
+# diagonal $\Psi$, a block's covariance is a diagonal matrix $D$ plus $c \, b b^\top$, where
+# $b = \bar{y} - \mu$ and $c = \kappa / (\nu + 1 - d)$. With $u = D^{-1} b$, the determinant lemma and its
+# companion for the inverse give
+#
+# $$
+# |D + c \, b b^\top| = |D| (1 + c \, b^\top u) , \qquad
+# (D + c \, b b^\top)^{-1} = D^{-1} - \frac{c \, u u^\top}{1 + c \, b^\top u} .
+# $$
+#
+# To prove the second, multiply it by $D + c \, b b^\top$: the terms in $b u^\top$ cancel. The lemma also
+# gives $|\Pi| / |\Psi| = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be factorised, only
+# three sums over a block's proteins and the quadratic form $u^\top S u$.
+
+# %%
+show_source(noisy.RankOne)
+
+# %%
+for panels in Design(3, 40).panels():
+    literal = noisy.log_evidence(fitted.priors_, fitted.moments_, panels, fitted.noise_)
+    assert_allclose(fitted.evidence_.score(panels), literal)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Show that the matrix t for a single vector is the multivariate Student t, and that two vectors from
+# it are not independent, although they are in the Gaussian limit.
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+student = stats.multivariate_t(np.zeros(2), psi / 5, df=5)
+assert_allclose(log_matrix_t(errors[:1], 5, psi), student.logpdf(errors[0]))
+
+far = np.array([[9.0, 0.0], [9.0, 0.0]])
+print(f"two large errors: jointly {log_matrix_t(far, 5, psi):.1f}, apart {student.logpdf(far).sum():.1f}")
+assert log_matrix_t(far, 5, psi) > student.logpdf(far).sum() + 1
+# They share one unknown precision. After one large error, a second is less of a surprise.
+
+# %% [markdown]
+# **2.** Two cohorts have the same mean, but one has three times the spread. The noiseless model calls this a
+# marker. Does the noisy one, if the noise is almost zero?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+z, status = stats.zscore(rng.normal(size=(100, 1))), np.arange(200) >= 100
+prior = NormalWishart.from_moments(mean=0, mean_var=4, precision=0.2, precision_var=0.004)
+models = Partition(prior), NoisyPartition(prior, Wishart(nu=100, scale=1e6))
+plain, with_noise = (PanelSelector(m).fit(np.vstack([z, 3 * z]), status).inclusion_[0] for m in models)
+print(f"inclusion probability: noiseless {plain:.2f}, noisy {with_noise:.2f}")
+assert plain > 0.99 and with_noise < 0.2
+# No. In (17) both cohorts get their variance from the prior, so only a difference in means can be seen.
+# Without noise, BMS-AS-N becomes BMS-AS-D only if nu is also far above N.
+
+# %% [markdown]
+# **3.** The error $\frac{1}{2} \log(1 + r)$ is the same for every marker, so a prior over panels can undo it.
+# Which one? Test it against the exact posterior for one protein.
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+design = setting(N=100, ratio=8)
+status = np.arange(100) >= 50
+values = 3 * stats.zscore(rng.normal(size=(2, 50)), axis=1).reshape(100, 1) + 1.2 * status[:, None]
+exact = special.softmax(one_protein(design, [Moments.of(r) for r in (values[:50], values[50:], values)]))[
+    0, 1
+]
+
+model, odds = NoisyPartition(design.prior, design.noise), PanelPrior("uniform", odds={"x0": np.sqrt(1 + 8)})
+before, after = (PanelSelector(model, prior=p).fit(values, status).inclusion_[0] for p in (None, odds))
+print(f"exact {exact:.2f}, equation (17) {before:.2f}, with odds of sqrt(1 + r) {after:.2f}")
+assert abs(after - exact) < 0.01 < abs(before - exact)
+
+# %% [markdown]
+# ## To take away
+#
+# ```text
+# noise = Wishart.from_replicates(runs, sample)    # or Wishart.from_moments(precision, precision_var)
+# PanelSelector(NoisyPartition(prior, noise)).fit(Y, status)
+# ```
+#
+# It needs priors that are about right, it sees differences in means alone, and it is cautious when the noise
+# is strong. [Chapter 5](05_simulation_study.ipynb) puts both models through the paper's simulations.
