@@ -58,7 +58,7 @@ def test_vectors_match_a_dense_log_entropy_decomposition(links):
     U, singular, _ = np.linalg.svd(weighted / np.linalg.norm(weighted, axis=1, keepdims=True))
     vectors = U[:, :10] * singular[:10]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    assert np.allclose(cohesion.vectors @ cohesion.vectors.T, vectors @ vectors.T, atol=0.01)
+    assert np.allclose(cohesion.vectors @ cohesion.vectors.T, vectors @ vectors.T, atol=1e-5)
 
 
 def test_a_family_is_cohesive_and_random_lists_are_not(links):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
+from scipy.sparse.linalg import aslinearoperator, eigsh
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from bmslit.errors import InputError, listing
 from bmslit.ordinal.probit import OrdinalProbit
@@ -89,13 +89,11 @@ class Cohesion:
         counts = sparse.csr_array((np.ones(len(row)), (row, column)))
         share = normalize(counts, "l1", axis=0)
         share.data *= np.log(share.data)
-        weighted = normalize(
-            counts.log1p() * (1 + share.sum(axis=0) / np.log(len(self.genes)))
-        )  # log-entropy
-        rank = min(rank, max(len(self.genes) // 5, 2))
-        U, singular, _ = randomized_svd(weighted, rank, n_iter=4, random_state=0)
-        self.vectors = normalize(U * singular)
-        sample = np.random.default_rng(0).permutation(len(self.genes))[:3000]
+        weights = 1 + share.sum(axis=0) / np.log(len(self.genes))  # 1 less each term's relative entropy
+        M, rng = aslinearoperator(normalize(counts.log1p() * weights)), np.random.default_rng(0)
+        squares, U = eigsh(M @ M.T, min(rank, max(len(self.genes) // 5, 2)), v0=rng.random(len(self.genes)))
+        self.vectors = normalize((U * np.sqrt(abs(squares))).round(7))
+        sample = rng.permutation(len(self.genes))[:3000]
         self.threshold = min(np.quantile(cosines := self._cosines(sample), 0.95), 1 - 1e-9)
         self.base_rate = (cosines > self.threshold).mean()
         depth = stats.rankdata(counts.sum(axis=1), "min") - 1

@@ -21,10 +21,8 @@ def half_splits(y: Any, groups: Any = None, splits: int = 50, seed: int = 0) -> 
     """(train, test) positions that halve every class. A subject's samples stay on one side."""
     subject = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups))[0]
     labels = np.asarray(y)[np.unique(subject, return_index=True)[1]]
-    halves = StratifiedShuffleSplit(splits, test_size=len(labels) // 2, random_state=seed).split(
-        labels, labels
-    )
-    return [tuple(np.flatnonzero(np.isin(subject, side)) for side in sides) for sides in halves]
+    halves = StratifiedShuffleSplit(splits, test_size=len(labels) // 2, random_state=seed)
+    return [tuple(np.flatnonzero(np.isin(subject, s)) for s in pair) for pair in halves.split(labels, labels)]
 
 
 def rank_probes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -66,8 +64,6 @@ def protocol(
         test = splits[split][1]
         for key, predicted in found.items():
             right = pd.Series(predicted == codes[test])
-            rows[*key, split] = {
-                "overall": right.mean(),
-                **right.groupby(y.array[test], observed=True).mean(),
-            }
+            by_class = right.groupby(y.array[test], observed=True).mean()
+            rows[*key, split] = {"overall": right.mean(), **by_class}
     return pd.DataFrame(rows).T.rename_axis(["method", "genes", "split"]).sort_index()

@@ -16,6 +16,7 @@ from bmslit.estimator import Classifier
 from bmslit.ordinal import sampler
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.conditionals import WIDE, Prior
+from bmslit.ordinal.linalg import Array
 from bmslit.ordinal.posterior import Posterior, probits
 from bmslit.ordinal.projection import forward_path, panel_size, sign_list
 from bmslit.ordinal.stages import Standardiser, generator, stage_order
@@ -52,6 +53,7 @@ class OrdinalProbit(Classifier):
     boundaries_ : the name of each row of `coef_`.
     posterior_ : draws for ArviZ, for the genes at the positions `kept_`.
     path_ : the positions of up to 50 genes; the first k are the best panel of k.
+    full_, predictor_ : the `Posterior` of all kept genes, and the one that predicts.
     signal_ : the permutation p-value of any signal in the table. Above 0.025, nothing is selected.
     rhat_, ess_, steps_, converged_ : the worst R-hat and bulk ESS, the longest chain, and the verdict.
     """
@@ -122,11 +124,11 @@ class OrdinalProbit(Classifier):
             return Prior(genes, float(self.rate or 1), 0.0, TAILS[self.prior], np.inf)
         return Prior(genes, (2 * genes) ** 0.5 / SIGNAL, 1.0, TAILS[self.prior], WIDE)
 
-    def _sample(self, genes: np.ndarray, chains: int, draws: int | None) -> Posterior:
+    def _sample(self, genes: Array, chains: int, draws: int | None) -> Posterior:
         """The posterior given the covariates and these of the kept genes."""
         rng, prior = np.random.default_rng(self._seed), self._prior(len(genes))
 
-        def run(W: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, sampler.Verdict]:
+        def run(W: Array, y: Array) -> tuple[Array, sampler.Verdict]:
             streams = rng.spawn(chains)
             starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
             return sampler.sample(streams, starts, self.warmup, draws, self.n_jobs if chains > 1 else 1)
@@ -134,7 +136,7 @@ class OrdinalProbit(Classifier):
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
         return Posterior.fit(self._W, self._y, columns, self.form, run)
 
-    def _select(self, coef: np.ndarray, probability: np.ndarray, qvalues: np.ndarray) -> np.ndarray:
+    def _select(self, coef: Array, probability: Array, qvalues: Array) -> Array:
         """The selected genes, as positions among the kept ones."""
         if len(qvalues) == self.n_features_in_:  # unscreened, a sure sign vouches for a gene by itself
             qvalues = np.minimum(qvalues, 2 * coef.size * (1 - probability))
@@ -147,9 +149,7 @@ class OrdinalProbit(Classifier):
             return sign_list(probability, len(coef), qvalues, self.fdr)[: self.max_markers]
         return self._path[: panel_size(shares, credible[self._path].sum(), self.max_markers)]
 
-    def _tabulate(
-        self, coef: np.ndarray, table: pd.DataFrame, panel: np.ndarray, qvalues: np.ndarray
-    ) -> None:
+    def _tabulate(self, coef: Array, table: pd.DataFrame, panel: Array, qvalues: Array) -> None:
         """Set what is reported, in the caller's column order."""
         genes, back = self._genes, np.argsort(self.order_)
         self.kept_, self.path_ = np.sort(self.order_[genes]), self.order_[genes[self._path]]
@@ -164,7 +164,7 @@ class OrdinalProbit(Classifier):
         self.markers_ = table.fillna({"probability": 0.5, "coefficient": 0.0, "boundary": ""})
 
     @property
-    def posterior_(self) -> dict[str, np.ndarray]:
+    def posterior_(self) -> dict[str, Array]:
         check_is_fitted(self)
         axis: Any = 0 if self.form == "cumulative" else slice(None)
         full, coef = self.full_, self.full_.coef[:, :, axis]
@@ -172,35 +172,33 @@ class OrdinalProbit(Classifier):
         draws |= {} if self.covariates_ is None else {"covariates": coef[..., len(self._genes) :]}
         return draws | ({} if self.rate else {"rate": full.rate[:, :, axis]})
 
-    def _design(self, X: Any, covariates: Any) -> np.ndarray:
+    def _design(self, X: Any, covariates: Any) -> Array:
         X, Z = self._new(X, covariates)
         return np.column_stack([self.standardise_(X)[:, self._genes], Z])
 
-    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+    def predict_proba(self, X: Any, covariates: Any = None) -> Array:
         """The probability of each stage in `classes_`, averaged over the posterior."""
         W = self._design(X, covariates)
         return self.predictor_.predict_proba(W)
 
-    def panel_proba(self, X: Any, size: int, covariates: Any = None) -> np.ndarray:
+    def panel_proba(self, X: Any, size: int, covariates: Any = None) -> Array:
         """`predict_proba` of the first `size` genes of `path_`, refitted by one short chain, for curves."""
         W = self._design(X, covariates)
         return self._sample(self._path[:size], 1, 300).predict_proba(W)
 
-    def latent(self, X: Any, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def latent(self, X: Any, covariates: Any = None) -> tuple[Array, Array]:
         """The posterior mean score of each sample, as (sample, axis), and the K - 1 mean cutpoints."""
         W = self._design(X, covariates)
         return self.predictor_.score(W), self.predictor_.cutpoints.mean(axis=(0, 1), dtype=float)
 
-    def get_support(self, indices: bool = False) -> np.ndarray:
+    def get_support(self, indices: bool = False) -> Array:
         """Which genes are selected, as a mask or as positions. None are when the table shows no signal."""
         check_is_fitted(self)
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
     def _verdict(self) -> str:
         state = "converged" if self.converged_ else "have NOT converged"
-        return (
-            f"The chains {state}: worst R-hat {self.rhat_:.3f}, least effective sample size {self.ess_:.0f}."
-        )
+        return f"The chains {state}: worst R-hat {self.rhat_:.3f}, least ESS {self.ess_:.0f}."
 
     def _repr_html_inner(self) -> str:
         """What scikit-learn shows in Jupyter: here the stages, the verdict and the first markers."""

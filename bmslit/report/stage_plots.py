@@ -20,9 +20,10 @@ def _draws(model: OrdinalProbit) -> np.ndarray:
     return coef.reshape(*coef.shape[:2], -1, coef.shape[-1])
 
 
-def plot_coefficients(model: OrdinalProbit, top: int = 12, ax: Axes | None = None) -> Axes:
-    """The first markers' coefficients at each boundary, with 50% and 95% intervals. Bold: selected."""
-    ax, best = axes(ax), model.markers_.dropna().head(top)
+def plot_coefficients(model: OrdinalProbit, top: int | list[str] = 12, ax: Axes | None = None) -> Axes:
+    """Coefficients of the first or the named markers, with 50% and 95% intervals. Bold: selected."""
+    ax, best = axes(ax), model.markers_.dropna().set_index("marker", drop=False)
+    best = best.head(top) if isinstance(top, int) else best.loc[top]
     draws = _draws(model)[..., pd.Index(model.names_[model.kept_]).get_indexer(best["marker"])]
     rows, count = np.arange(len(best)), len(model.boundaries_)
     for k in range(count):

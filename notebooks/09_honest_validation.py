@@ -1,0 +1,395 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 9. Honest validation
+#
+# Madahian et al. (2014) report that 50 genes name the stage of a prostate sample 82.3% of the time, on
+# samples held out from the fit. Would they do as well on next year's patients?
+#
+# This chapter follows the paper's sections 2.2 to 4: the screen that cuts 20,000 probes to 398, the 50 half
+# splits, and the test of whether the chosen genes make biological sense. On the way it finds that the
+# held-out samples were not quite held out, measures what that is worth, and builds the test that keeps
+# `OrdinalProbit` from naming markers in noise. Read [chapter 7](07_ordinal_probit.ipynb) first.
+#
+# It runs on the bundled `leukemia` study. To run it on the paper's study, GSE6099 (`docs/stages.md` says how
+# to get it):
+#
+# ```
+# papermill 09_honest_validation.ipynb out.ipynb -p table gse6099.csv -p splits 50 -p draws 4000
+# ```
+
+# %% tags=["parameters"]
+table = ""  # a file of samples and genes; empty for the bundled example
+label = "label"  # its column of stages
+order = "Benign,PIN,PCA,MET"  # those stages, from first to last
+subject = ""  # its column of patients, if some were measured twice
+splits = 6  # the paper has 50
+draws = 300  # for each fit of the protocol: enough to predict with, though not for intervals
+seed = 0
+
+# %%
+import warnings
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from IPython.display import display
+from scipy import optimize, special, stats
+from sklearn.exceptions import ConvergenceWarning
+
+import bmslit
+from bmslit.evaluate import madahian
+from bmslit.evaluate.cohesion import Cohesion
+from bmslit.ordinal import screen
+from bmslit.ordinal.association import LEVEL, Association
+from bmslit.ordinal.stages import Standardiser
+from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
+
+use_style()
+rng = np.random.default_rng(seed)
+if table:
+    study = bmslit.read_study(table, label=label, order=order, subject=subject or None)
+else:
+    study = bmslit.load_example("leukemia")
+X, y = study.X.to_numpy(), study.y.cat.codes.to_numpy(np.int64)
+study.y.value_counts(sort=False).to_frame("samples").T
+
+# %% [markdown]
+# ## The screen
+#
+# The paper drops probes that are missing in over 10% of the samples, and fills the other gaps with the
+# probe's mean. Then it fits each gene $x$ by itself. The model is (3) of chapter 7 with the logistic function
+# $F(t) = 1/(1 + e^{-t})$ in place of $\Phi$, one slope $\beta$, and no prior:
+#
+# $$P(y_i = k) = A_i - B_i, \qquad A_i = F(\gamma_k - \beta x_i), \qquad B_i = F(\gamma_{k-1} - \beta x_i).$$
+#
+# The logistic function has the handy derivative $F' = F(1 - F)$, so the slope's derivative simplifies:
+#
+# $$\frac{\partial \log(A_i - B_i)}{\partial\beta} = -x_i\, \frac{A_i(1 - A_i) - B_i(1 - B_i)}{A_i - B_i}
+# = x_i\,(A_i + B_i - 1).$$
+#
+# Differentiating again gives $-x_i^2\,[A_i(1 - A_i) + B_i(1 - B_i)]$, and the cutpoints go the same way. The
+# log likelihood is concave, so Newton's method climbs to the top in a few steps. If the gene has no effect,
+# twice the height gained over $\beta = 0$ is about chi-squared with one degree of freedom, and that gives a
+# p-value. Unlike a slope divided by its standard error, it still works for a gene that separates the stages
+# perfectly, whose slope is infinite.
+
+# %%
+show_source(screen.ordinal_logistic)
+
+# %% [markdown]
+# A general optimiser, which knows none of these derivatives, should agree.
+
+# %%
+fitted = bmslit.OrdinalScreen().fit(study.X, study.y)
+standard, counts = Standardiser(X)(X), np.bincount(y)
+
+
+def loss(point, gene):
+    edges = np.r_[-np.inf, np.cumsum(np.r_[point[1], np.exp(point[2:])]), np.inf]
+    above, below = (special.expit(edges[k] - point[0] * gene) for k in (y + 1, y))
+    return -np.log(above - below).sum()
+
+
+for j in range(3):
+    best = optimize.minimize(loss, np.zeros(len(counts)), args=(standard[:, j],))
+    gain = -best.fun - counts @ np.log(counts / len(y))
+    assert np.isclose(fitted.pvalues_[j], stats.chi2.sf(2 * gain, 1), rtol=1e-3)
+
+# %% [markdown]
+# Among $p$ useless genes, about $pt$ have a p-value below $t$ by chance. If we keep the $k$ smallest, up to
+# $t = p_{(k)}$, the false share is therefore about $p\,p_{(k)}/k$. Benjamini and Hochberg's rule takes the
+# largest $k$ for which that is at most 5%: the last point under the line in this figure.
+
+# %%
+ordered, rank = np.sort(fitted.pvalues_), np.arange(1, X.shape[1] + 1)
+passed = rank[ordered <= 0.05 * rank / len(rank)].max(initial=0)
+assert passed == (fitted.qvalues_ <= 0.05).sum()
+shuffled_pvalues = bmslit.OrdinalScreen().fit(X, rng.permutation(y)).pvalues_
+
+plt.loglog(rank, ordered, ".", color=BLUE, label=f"real labels: {passed} genes pass")
+plt.loglog(rank, np.sort(shuffled_pvalues), ".", color=GREY, label="shuffled labels")
+plt.loglog(rank, 0.05 * rank / len(rank), color=RED, label="5% false discovery rate")
+plt.gca().set(xlabel="Rank $k$", ylabel="p-value")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# ## The protocol
+#
+# In the paper, 398 genes pass. It then splits the samples into halves, with every stage shared equally, and
+# fits the probit to one half. The 10 or 50 genes with the largest posterior means classify the other half. A
+# support vector machine (SVM) and a random forest get the screen's own top 10 or 50. All this is repeated for
+# 50 random splits.
+
+# %%
+show_source(madahian.rank_probes, madahian.one_split)
+
+# %% [markdown]
+# Look at the order of events. The paper screens **all** the samples, and splits them afterwards. So the test
+# half has helped to choose the genes that it is then tested on. In `one_split` that is the case where
+# `probes` is given; otherwise the screen sees the training half alone.
+#
+# Does it matter? There is a simple way to find out. Shuffle the labels, so that there is nothing to learn,
+# and run the protocol both ways. Any accuracy above guessing is manufactured. We also try a table of pure
+# noise that is as wide as the paper's.
+
+# %%
+warnings.simplefilter("ignore", ConvergenceWarning)  # these chains are short on purpose
+
+
+def both_ways(X, labels, halves):
+    first = madahian.rank_probes(X, labels.cat.codes.to_numpy(np.int64))
+    places = {"before the split (the paper)": first, "inside the split": None}
+    runs = {k: madahian.protocol(X, labels, halves, v, chains=1, draws=draws) for k, v in places.items()}
+    return pd.concat(runs, names=["screen"])
+
+
+real = both_ways(X, study.y, madahian.half_splits(y, study.groups, splits, seed))
+shuffles = [study.y.sample(frac=1, random_state=rng) for _ in range(splits)]
+noise = pd.concat(both_ways(X, labels, madahian.half_splits(labels, splits=1)) for labels in shuffles)
+useless = rng.normal(size=(len(y), 20_000))
+wide = both_ways(useless, study.y, madahian.half_splits(y, splits=splits // 2 + 1))
+results = pd.concat(
+    {"real labels": real, "shuffled labels": noise, "20,000 useless genes": wide}, names=["data"]
+)
+
+# %%
+rows, chance = results.reset_index(), counts.max() / len(y)
+rows["model"] = rows["method"] + ", " + rows["genes"].astype(str) + " genes"
+_, panels = plt.subplots(1, 3, figsize=(9.5, 3.6), sharex=True, sharey=True)
+for (name, part), ax in zip(rows.groupby("data", sort=False), panels, strict=True):
+    sns.barplot(part, x="overall", y="model", hue="screen", errorbar="se", palette=[RED, BLUE], ax=ax)
+    ax.axvline(chance, color="black", linestyle="--", linewidth=0.8)
+    ax.set(title=name, xlabel="Test accuracy", ylabel="")
+    ax.get_legend().remove()
+handles, places = ax.get_legend_handles_labels()
+plt.gcf().legend(handles, [f"screen {place}" for place in places], loc="outside upper center", ncols=2)
+plt.show()
+
+before, inside = wide["overall"].groupby("screen").mean()
+assert inside < chance + 0.03 and before > inside + 0.1
+assert noise["overall"].groupby("screen").mean()["inside the split"] < chance + 0.03
+if table:  # the paper's Tables 1 and 2
+    display(results.groupby(["data", "screen", "method", "genes"]).mean().round(3))
+
+# %% [markdown]
+# The dashed line is the accuracy of always naming the largest class. Where there is nothing to learn and the
+# screen is inside the split, the methods do no better than that.
+# With the screen first they appear to learn, a little when it chooses among the
+# example's 2,000 genes and a great deal when it has 20,000.
+#
+# The reason is plain once it is drawn. A useless gene has some correlation $a$ with the stage in the training
+# half, and an independent one, $b$, in the test half. Screening on all samples keeps the genes for which
+# $a + b$ is far from zero, and among *those*, $a$ and $b$ tend to have the same sign. What the model learns
+# from one half then holds in the other.
+
+# %%
+((train, test),) = madahian.half_splits(y, splits=1)
+a, b = (stats.pearsonr(useless[half], y[half, None]).statistic for half in (train, test))
+
+agreement = []
+_, panels = plt.subplots(1, 2, figsize=(8, 3.4), sharey=True)
+for ax, seen, color in zip(panels, (slice(None), train), (RED, BLUE), strict=True):
+    kept = madahian.rank_probes(useless[seen], y[seen])
+    agreement.append(np.mean(a[kept] * b[kept] > 0))
+    ax.plot(a[::4], b[::4], ".", color=GREY, markersize=1)
+    ax.plot(a[kept], b[kept], ".", color=color, markersize=3)
+    where = "inside" if seen is train else "before"
+    ax.set(
+        xlabel="Correlation $a$ in the training half",
+        title=f"Screen {where}: {agreement[-1]:.0%} keep their sign",
+    )
+panels[0].set_ylabel("Correlation $b$ in the test half")
+plt.show()
+assert agreement[0] > 0.8 and abs(agreement[1] - 0.5) < 0.1
+
+# %% [markdown]
+# Noise is the worst case, and we forced the issue by keeping 398 genes where the 5% rule would
+# have kept none. When the signal is strong, most of the kept genes deserve their place and the leak is
+# smaller. On a public copy of GSE6099, `benchmarks/gse6099.py` finds that screening first lifts the probit
+# from 74% to 79% with real labels, and from 33% to 51% with shuffled ones.
+#
+# > **Departure from the paper.** Everything in `bmslit` that learns from the labels does so inside the
+# > training part. `OrdinalProbit` carries its own screen, so cross-validating it cannot leak. The paper's
+# > order of steps appears only here and in the benchmark that measures it.
+#
+# ## Is there any signal at all?
+#
+# The screen misleads the model as well as the validation. Handed the best 400 of 20,000 useless genes, the
+# probit finds that they separate the stages well, because it does not know about the other 19,600. So before
+# any gene is called a marker, we need a test that sees the whole table.
+#
+# It should also notice a gene that rises and then falls, which the sequential form can use but a single slope
+# misses. Replace each gene by the normal quantiles of its ranks, so that no outlier dominates, and scale it
+# to length 1. Describe the stages by $K - 1$ orthonormal *contrasts*: centred vectors with one value for each
+# stage, of which the first is the straight trend. For a useless gene, the inner product with each contrast,
+# times $\sqrt{n - 1}$, is nearly a standard normal $z$.
+#
+# The sum of all $K - 1$ squares, over $n - 1$, is the share of the gene's variance that lies between stages.
+# That is an analysis of variance: it is `OrdinalScreen(test="any")`, and it picks the 400 genes that
+# `OrdinalProbit` keeps. With covariates, genes and contrasts are first freed of them by least squares.
+
+# %%
+nothing = np.empty((len(y), 0))  # no covariates
+association = Association(standard, y, nothing)
+quantiles = special.ndtri((stats.rankdata(standard.round(9), axis=0) - 0.5) / len(y))
+classical = stats.f_oneway(*[quantiles[y == k, :50] for k in range(len(counts))]).pvalue
+assert np.allclose(association.pvalues()[1][:50], classical, rtol=1e-3)
+
+# %% [markdown]
+# Now combine the genes. Suppose that a real gene's $z$ has a mean drawn from $N(0, v)$, so that $z$ itself is
+# $N(0, 1 + v)$. The ratio of that density to the standard normal's, over $d$ contrasts, is the gene's Bayes
+# factor:
+#
+# $$\prod_{c=1}^d \frac{(1 + v)^{-1/2}\, e^{-z_c^2/2(1 + v)}}{e^{-z_c^2/2}}
+# = (1 + v)^{-d/2} \exp\left(\frac{v}{1 + v} \sum_{c=1}^d \frac{z_c^2}{2}\right). \tag{A}$$
+#
+# We do not know which gene is real, nor whether it has a trend ($d = 1$) or any other shape ($d = K - 1$), so
+# we average (A) over all of these, with $v = 4$. One strong gene can make the average large, and so can many
+# modest ones.
+#
+# Genes are correlated and not quite normal, so we do not take this number at its word. We compute it again
+# for 399 shuffles of the labels. If the labels are unrelated to the genes, the real labelling is just one
+# more shuffle, and is among the top 10 of the 400 with probability 2.5%, whatever the genes are like.
+
+# %%
+show_source(Association.evidence, Association.signal)
+
+# %%
+z = np.sqrt(association.squares(association.stages).astype(float))
+log_ratios = stats.norm.logpdf(z, 0, np.sqrt(5)) - stats.norm.logpdf(z)
+observed = association.evidence(association.stages)
+assert np.isclose(observed, special.logsumexp([log_ratios[0], log_ratios.sum(axis=0)]), atol=1e-3)
+
+null = [association.evidence(rng.permutation(association.stages)) for _ in range(399)]
+_, ax = plt.subplots(figsize=(6.4, 2.4))
+ax.hist(null, 30, color=GREY, label="shuffled labels")
+ax.axvline(observed, color=BLUE, label="real labels")
+ax.set(xlabel="Log of the summed Bayes factors", ylabel="Shuffles")
+ax.legend(loc="upper center")
+plt.show()
+
+# %% [markdown]
+# `OrdinalProbit` and `OrdinalScreen` select nothing unless this p-value, their `signal_`, is at most 0.025.
+# Here is how often that happens in 200 studies of skewed, correlated noise.
+
+# %%
+small = np.arange(30) % 3
+tables = (np.exp(rng.normal(size=(30, 50)) + rng.normal(size=(30, 1))) for _ in range(200))
+alarms = np.mean([Association(genes, small, np.empty((30, 0))).signal(rng) <= LEVEL for genes in tables])
+assert alarms <= 0.05
+print(f"False alarms: {alarms:.0%}")
+
+# %% [markdown]
+# ## Do the genes belong together?
+#
+# The paper's last argument is that its top 100 genes are *cohesive*: the literature says similar things about
+# them. It uses a web tool, GCAT (Xu et al. 2011), built on Medline abstracts. We rebuild the method for
+# annotations that you supply, be they texts, gene sets, or links from genes to papers.
+#
+# Let $c_{gt}$ count the uses of term $t$ about gene $g$, among $G$ genes. A term that is spread evenly over
+# all genes says nothing, so each is weighted by how far its entropy falls short of the maximum, $\log G$:
+#
+# $$M_{gt} = \log(1 + c_{gt}) \left(1 + \frac{\sum_h f_{ht} \log f_{ht}}{\log G}\right), \qquad
+# f_{ht} = \frac{c_{ht}}{\sum_{h'} c_{h't}}. \tag{B}$$
+#
+# *Latent semantic indexing* scales each row of $M$ to length 1, and keeps only the leading terms of the
+# singular value decomposition $M \approx USV^\top$. Terms that occur together merge into one direction, so
+# two genes can be close without sharing a term. A gene is its row of $US$, and two genes are *similar* if the
+# cosine between them is in the top 5% of all pairs. A list is cohesive if it has many similar pairs.
+
+# %%
+show_source(Cohesion)
+
+# %% [markdown]
+# To see it work we invent a literature, in which the truth is known. There are 15 pathways of 20 genes, each
+# with its own vocabulary. One gene in five is famous, and is also named in many general reviews.
+
+# %%
+names, famous = np.array([f"gene {g:03}" for g in range(300)]), np.arange(300) % 5 == 0
+terms = [
+    [f"pathway {g // 20}, term {t}" for t in rng.integers(12, size=5)]
+    + [f"review {t}" for t in rng.integers(60, size=40 if famous[g] else 1)]
+    for g in range(300)
+]
+links = pd.DataFrame({"gene": names, "term": terms}).explode("term", ignore_index=True)
+cohesion = Cohesion(links, names, rank=16)
+
+uses = pd.crosstab(links["gene"], links["term"]).to_numpy()
+M = np.log1p(uses) * (1 - stats.entropy(uses) / np.log(300))
+U, S, _ = np.linalg.svd(M / np.linalg.norm(M, axis=1, keepdims=True))
+rows = U[:, :16] * S[:16] / np.linalg.norm(U[:, :16] * S[:16], axis=1, keepdims=True)
+assert np.allclose(rows @ rows.T, cohesion.vectors @ cohesion.vectors.T, atol=1e-5)
+
+# %% [markdown]
+# How many similar pairs is many? Fisher's exact test would treat the pairs as independent draws. They are
+# not: one gene belongs to many pairs, and much-studied genes resemble each other whatever they do. So we
+# compare the list with random lists whose genes have about as many annotations. Try both tests on a pathway,
+# and on famous genes from different pathways.
+
+# %%
+lists = {"one pathway": names[:20], "famous, unrelated": names[::20]}
+tests = pd.DataFrame({name: cohesion.test(genes) for name, genes in lists.items()}).T
+verdicts = (tests[["fisher_p", "p"]] < 0.01).set_axis(["cohesive by Fisher", "by matched lists"], axis=1)
+assert verdicts.to_numpy().tolist() == [[True, True], [True, False]]
+verdicts
+
+# %% [markdown]
+# > **Departure from the paper.** We report the matched p-value, with Fisher's beside it. Without the paper's
+# > abstracts we cannot recompute its Table 3. `benchmarks/cohesion.py` makes the same comparison with
+# > public annotations, and `docs/stages.md` has the result.
+#
+# ## Exercises
+#
+# **1.** The leak grows with the number of genes that the screen can choose from. For useless genes, $a$ and
+# $b$ are independent normals. Keep the 398 with the largest $|a + b|$ out of 500, 2,000 and 20,000. What
+# share keep their sign?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# The signs agree when |a + b| > |a - b|. These two are independent, and the screen inflates only the first.
+for genes in (500, 2000, 20_000):
+    a, b = rng.normal(size=(2, genes))
+    kept = np.argsort(-abs(a + b))[:398]
+    print(f"{genes:6} genes: {np.mean(a[kept] * b[kept] > 0):.0%}")
+
+# %% [markdown]
+# **2.** Plant a gene that is high in the middle stage only, among 200 useless ones. Which of the screen's two
+# tests finds it?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# The best straight line through low, high, low is flat, so the paper's test sees nothing.
+stages, genes = np.arange(60) % 3, rng.normal(size=(60, 201))
+genes[:, 0] += 3 * (stages == 1)
+{test: bool(bmslit.OrdinalScreen(test=test).fit(genes, stages).get_support()[0]) for test in ("trend", "any")}
+
+# %% [markdown]
+# **3.** Fool the test for a signal. Choose 20 of 5,000 useless genes yourself, using the labels, and hand
+# `OrdinalProbit` only those. Then let it see all 5,000 and keep 20 by itself.
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# No test can allow for genes that it was never shown. Give the model the whole table.
+genes = rng.normal(size=(60, 5000))
+chosen = madahian.rank_probes(genes, stages)[:20]
+models = {"chosen by hand": genes[:, chosen], "whole table": genes}
+{k: bool(bmslit.OrdinalProbit(screen=20).fit(v, stages).get_support().any()) for k, v in models.items()}
+
+# %% [markdown]
+# ## To take away
+#
+# ```python
+# from sklearn.model_selection import cross_val_score
+# from bmslit.evaluate.cohesion import compare_cohesion
+#
+# cross_val_score(bmslit.OrdinalProbit(), study.X, study.y)      # the screen is refitted in every fold
+# model = bmslit.OrdinalProbit().fit(study.X, study.y)
+# model.signal_                                                  # is there anything to find?
+# compare_cohesion(model, study.X, study.y, "pathways.gmt", "probes.csv")
+# ```
