@@ -24,10 +24,10 @@ _EXP = tuple(1 / factorial(n) for n in range(12, -1, -1))
 
 @inlined
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
+    result = 0.0
     for coefficient in coefficients:
-        total = total * x + coefficient
-    return total
+        result = result * x + coefficient
+    return result
 
 
 @inlined
@@ -47,6 +47,15 @@ def exp(x: float) -> float:
     n = np.rint(clipped / _LN2)
     power = np.int64((np.int32(n) + 1023) << 52).view(np.float64)
     return power * _polynomial(_EXP, clipped - n * _LN2) if x > -700.0 else 0.0
+
+
+@inlined
+def total(values: np.ndarray) -> float:
+    """The sum. A loop that also wrote memory would add in an order that depends on where arrays lie."""
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
 
 
 @inlined

@@ -21,16 +21,19 @@ class Conditional(Model):
     """Gaussian classes with a shared covariance, on normal scores.
 
     eta: a class's mean is a priori N(0, covariance / eta), so a larger value expects weaker markers.
+        The default expects the effects that a study of this size has the power to see: N / 20, kept
+        between 1 and 8, or class differences of between 1.4 and 0.5 standard deviations.
     nu: the covariance of s features is a priori inverse-Wishart((nu - 1) I, nu + s), so a larger value
         expects weaker correlations.
     threshold: recommend a panel only if P(some marker) is at least this.
     """
 
-    def __init__(self, eta: float = 3.0, nu: float = 8.0, threshold: float = 0.9) -> None:
+    def __init__(self, eta: float | None = None, nu: float = 3.0, threshold: float = 0.9) -> None:
         self.eta, self.nu, self.threshold = eta, nu, threshold
 
     def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
-        if not (self.eta > 0 and self.nu > 1):
+        self.eta_ = float(np.clip(len(data.y) / 20, 1, 8)) if self.eta is None else self.eta
+        if not (self.eta_ > 0 and self.nu > 1):
             raise InputError("Conditional needs eta above 0 and nu above 1.")
         self.scores_ = NormalScores(data.X)
         self.design_ = _design(data.y, data.Z, data.y.max() + 1)
@@ -55,9 +58,10 @@ class Conditional(Model):
         T = ridge + X'X. W is T less one term u_b u_b' for each class contrast, whose information is l_b.
         Taking those off in turn, the determinant lemma makes |W_AA| / |T_AA| a product of 1 - q_b.
         """
+        varies = (X**2).sum(axis=0) > 1e-12
         factors, borders, size = [], [], np.arange(X.shape[1] + 1)
         for contrast, information in zip(self.contrasts_.T, self.information_, strict=True):
-            shrinkage, projection = self.eta / (self.eta + information), contrast @ X
+            shrinkage, projection = self.eta_ / (self.eta_ + information), contrast @ X
             scale = np.sqrt(ridge + (X**2).sum(axis=0))
             factors.append((X / scale).T)
             borders.append(np.sqrt(1 - shrinkage) * projection / scale)
@@ -69,8 +73,8 @@ class Conditional(Model):
             weight=-ones * (self.nu + size + self.dof_) / 2,
             offset=ones,
             slope=-ones,
-            by_size=size / 2 * np.log(self.eta / (self.eta + self.information_)).sum(),
-            by_feature=np.zeros(X.shape[1]),
+            by_size=size / 2 * np.log(self.eta_ / (self.eta_ + self.information_)).sum(),
+            by_feature=np.where(varies, 0.0, -100.0),  # a constant cannot be a marker
             determinants=False,
         )
 
@@ -79,7 +83,7 @@ class Conditional(Model):
         columns, panels = np.unique(panels, return_inverse=True)
         old, new, D = self.scores_.scores[:, columns], self.scores_.transform(X, columns), self.design_
         K, s = D.shape[1] - 1 - Z.shape[1], panels.shape[1]
-        inverse = np.linalg.pinv(D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta] * K), hermitian=True)
+        inverse = np.linalg.pinv(D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta_] * K), hermitian=True)
         coefficients = inverse @ D.T @ old
         W = np.diag(self.ridge_[columns]) + old.T @ (old - D @ coefficients)
         precision = np.linalg.inv(W[panels[:, :, None], panels[:, None, :]])

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest
+from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest, total
 from bmslit.panel.priors import LogPrior, extend_prior
 
 
@@ -45,16 +45,15 @@ def stepper(extend: Callable[..., float]) -> Callable[..., tuple]:
                 grown[members[i]] = NEVER
             scale = max(scores[t], largest(grown))
             stay, leave = exp(scores[t] - scale) * (1 - _drops(k, most)), _drops(k + 1, most) / (k + 1)
-            total = stay
             for j in range(P):
                 weight[j] = exp(grown[j] - scale) * leave
-                total += weight[j]
+            whole = stay + total(weight)
             for j in range(P):
-                inclusion[j] += inside[j] + weight[j] / total
-            sizes[k] += stay / total
-            sizes[k + 1] += 1 - stay / total
+                inclusion[j] += inside[j] + weight[j] / whole
+            sizes[k] += stay / whole
+            sizes[k + 1] += 1 - stay / whole
 
-            left = uniform[t, 1] * total - stay
+            left = uniform[t, 1] * whole - stay
             for j in range(P):
                 if left >= 0 and weight[j] > 0:
                     moves[t, 1], left = j, left - weight[j]

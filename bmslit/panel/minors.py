@@ -2,7 +2,8 @@
 
 The conditional model and the partition model both score a panel A of size s as
 
-    by_size[s] + sum of by_feature over A + sum over m of weight[m, s] log(D_m (offset[m, s] + slope[m, s] q_m))
+    by_size[s] + sum of by_feature over A
+               + sum over m of weight[m, s] log(D_m (offset[m, s] + slope[m, s] q_m))
 
 where D_m = |M_AA| and q_m = b_A' inv(M_AA) b_A, for a few matrices M, each with a border b.
 """

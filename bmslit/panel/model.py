@@ -9,6 +9,13 @@ from sklearn.base import BaseEstimator
 from bmslit.estimator import Training
 from bmslit.panel.priors import PanelPrior
 
+Panel = tuple[int, ...]  # column numbers, sorted
+
+
+def with_each(panel: Panel, columns: np.ndarray) -> np.ndarray:
+    """The panel with each of these columns added in turn, as rows."""
+    return np.column_stack([np.tile(np.array(panel, dtype=int), (len(columns), 1)), columns])
+
 
 class Evidence(Protocol):
     """The log evidence of any panel, for one set of data."""
@@ -25,12 +32,12 @@ class Evidence(Protocol):
 
 
 class Posterior(NamedTuple):
-    """What a search finds. Panels are sorted tuples of column numbers."""
+    """What a search finds."""
 
     inclusion: np.ndarray  # (P,)
     sizes: np.ndarray  # (largest + 1,)
-    top: dict[tuple[int, ...], float]  # the best panels, with their log posterior probabilities
-    mixture: dict[tuple[int, ...], float]  # weights that stand in for the whole posterior in predictions
+    top: dict[Panel, float]  # the best panels, with their log posterior probabilities
+    mixture: dict[Panel, float]  # weights that stand in for the whole posterior in predictions
     visited: int  # panels scored by an exact search; steps taken by a sampled one
     error: float = 0.0  # the largest Monte Carlo standard error in `inclusion` and `sizes`
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, gammaln
+from scipy.special import gammaln, log_softmax
 
 from bmslit.errors import InputError, suggest
 from bmslit.panel.compiled import NEVER, kernel
+
+DECAY = 2 / 3  # under the sparse prior, each further marker is this much less probable
 
 
 class LogPrior(NamedTuple):
@@ -56,9 +58,9 @@ def extend_prior(prior: LogPrior, members: np.ndarray, inside: np.ndarray, out: 
 class PanelPrior:
     """What is believed about the panel before the data are seen. The three parts multiply.
 
-    sizes: "sparse" is beta-binomial(1, P), which gives even odds to "no marker" however many features
-        are tried. "uniform" makes all 2^P panels equally probable. A list gives the probability of
-        each size from 0, shared equally by the panels of that size.
+    sizes: a list gives the probability of each size from 0, shared equally by the panels of that size.
+        "sparse" gives even odds to "no marker" however many features are tried, and otherwise a geometric
+        number of markers with mean 3. "uniform" makes all 2^P panels equally probable.
     odds: by feature name, a factor on the probability of every panel that holds it.
     pairs: names of interacting features. A panel is `pair_odds` times as probable for each pair that
         it leaves on one side, both in or both out.
@@ -96,12 +98,13 @@ class PanelPrior:
 
     def _by_size(self, P: int, largest: int) -> np.ndarray:
         size = np.arange(largest + 1)
+        log_count = gammaln(P + 1) - gammaln(size + 1) - gammaln(P - size + 1)
         if isinstance(self.sizes, str):
             if self.sizes not in ("sparse", "uniform"):
                 raise InputError(f"sizes must be 'sparse', 'uniform' or a list, not {self.sizes!r}.")
-            return betaln(1 + size, 2 * P - size) if self.sizes == "sparse" else np.zeros(largest + 1)
+            geometric = log_softmax(size[1:] * np.log(DECAY))
+            return np.r_[0, geometric] - log_count if self.sizes == "sparse" else np.zeros(largest + 1)
         given = np.pad(np.asarray(self.sizes, float), (0, largest + 1))[size]
         if not (np.isfinite(given) & (given >= 0)).all():
             raise InputError("The prior's probabilities of each size must be numbers, none negative.")
-        log_count = gammaln(P + 1) - gammaln(size + 1) - gammaln(P - size + 1)
         return np.log(given, out=np.full(largest + 1, NEVER), where=given > 0) - log_count

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bmslit import parallel
 from bmslit.panel.gibbs import stepper
-from bmslit.panel.model import Evidence, Posterior
+from bmslit.panel.model import Evidence, Panel, Posterior, with_each
 from bmslit.panel.priors import LogPrior
 
 STARTS = (0, 0, 10, 30)  # one chain from a random panel of each size
@@ -24,8 +24,6 @@ ROUNDS = 12  # each twice as long as the one before
 SPELL = 256  # steps on one shortlist
 BLIND = 128  # features that a shortlist takes without regard to the survey
 KEEP = 250  # best panels, and draws, from each chain
-
-Panel = tuple[int, ...]
 
 
 class Run(NamedTuple):
@@ -66,7 +64,7 @@ def sampled_search(
             survey += (np.mean([run.batches[2:, :P] for run in runs], axis=(0, 1)) - survey) / min(
                 turn + 1, 2
             )
-            rho = np.clip(40 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
+            rho = np.clip(12 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
             rho[rho.argmax()] = 1  # so that no shortlist is empty
         runs = advance(rho, steps)
         latest = np.concatenate([run.batches for run in runs])
@@ -152,19 +150,11 @@ def _climb(evidence: Evidence, prior: LogPrior, panel: Panel, likely: np.ndarray
     found: dict[Panel, float] = {}
     while True:
         others = np.setdiff1d(likely, panel)
-        bases = np.array([np.delete(panel, i) for i in range(len(panel))], dtype=int).reshape(
-            len(panel), -1 if panel else 0
-        )
-        same = np.array([panel], dtype=int)
-        grown = [
-            np.column_stack([b.repeat(len(others), axis=0), np.tile(others, len(b))])
-            for b in (same, bases)
-            if len(b)
-        ]
-        for near in (same, bases, *grown):
-            if len(near) and near.shape[1] in prior.allowed():
-                scores = evidence.score(near) + prior.score(near)
-                found |= {tuple(sorted(near[i].tolist())): scores[i] for i in np.argsort(-scores)[:10]}
+        for base in [panel, *(panel[:i] + panel[i + 1 :] for i in range(len(panel)))]:
+            for near in (np.array([base], dtype=int), with_each(base, others)):
+                if len(near) and near.shape[1] in prior.allowed():
+                    scores = evidence.score(near) + prior.score(near)
+                    found[tuple(sorted(near[scores.argmax()].tolist()))] = scores.max()
         peak = max(found, key=found.__getitem__)
         if found[peak] <= found[panel] + 1e-9:
             return found

@@ -1,6 +1,7 @@
 """`PanelSelector`: a model, a prior and a search, behind scikit-learn's interface."""
 
 from collections import defaultdict
+from html import escape
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from bmslit.errors import InputError
 from bmslit.estimator import Classifier, Prevalence
 from bmslit.panel.conditional import Conditional
 from bmslit.panel.exact import costs, exact_search
-from bmslit.panel.model import Model, Posterior
+from bmslit.panel.model import Model, Panel, Posterior, with_each
 from bmslit.panel.priors import LogPrior, PanelPrior
 from bmslit.panel.sampled import sampled_search
 
@@ -64,37 +65,33 @@ class PanelSelector(SelectorMixin, Classifier):
         """Markers are judged on what they add to `covariates`; samples that share a group are one subject."""
         data = self._training(X, y, covariates, groups)
         self._check(P := data.X.shape[1])
-        names = self.names_[self.order_]
+        names, self.prevalence_ = self.names_[self.order_], Prevalence(data.y, data.Z)
         with parallel.single_blas():
             self.model_ = clone(self.model or Conditional()).fit(
                 data, self.names_, self.order_, self.classes_
             )
-            sizes = (self.size, self.size) if self.size else (0, self.model_.largest(P))
-            prior = (self.prior or self.model_.panel_prior()).resolve(names, *sizes)
-            self.posterior_ = found = self._search(prior)
-        self.prevalence_ = Prevalence(data.y, data.Z)
+            prior = self._prior(self.size or 0, self.size or self.model_.largest(P))
+            self.search_, found = self._search(prior)
+        self.posterior_, self.inclusion_ = found, found.inclusion[np.argsort(self.order_)]
         self.sizes_, self.visited_, self.mc_error_ = found.sizes, found.visited, found.error
-        self.inclusion_ = found.inclusion[np.argsort(self.order_)]
-
-        ranked = sorted(
-            found.top, key=lambda panel: (-round(found.top[panel], 8), sorted(names[list(panel)]))
-        )
+        ranked = self._ranked(found)
         markers = [tuple(sorted(names[list(panel)])) for panel in ranked]
         self.panels_ = pd.DataFrame(
             {"markers": markers, "probability": np.exp([found.top[p] for p in ranked])}
         )
 
-        self.verdict_ = self._verdict(prior)
-        chosen = self._recommend(found, ranked, data.X) if self.verdict_ == "found" else []
+        enough = self._enough_samples(prior)
+        chosen = (
+            self._recommend(ranked, data.X) if enough and 1 - found.sizes[0] >= self.model_.threshold else []
+        )
         self.panel_ = tuple(sorted(names[chosen]))
-        self.verdict_ = "no marker" if self.verdict_ == "found" and not chosen else self.verdict_
+        self.verdict_ = "found" if chosen else "no marker" if enough else "too few samples"
 
-        evidence = self.model_.evidence_
-        alone = evidence.score(np.arange(P)[:, None]) - evidence.score(np.empty((1, 0), dtype=int))
-        table = pd.DataFrame({"marker": names, "probability": found.inclusion})
-        table = table.assign(selected=np.isin(np.arange(P), chosen), log10_bayes_factor=alone / np.log(10))
-        rank = np.lexsort([-alone.round(8), ~table["selected"], -found.inclusion.round(12)])
-        self.markers_ = table.iloc[rank].reset_index(drop=True)
+        alone, selected = self._gains((), np.arange(P)), np.isin(np.arange(P), chosen)
+        table = {"marker": names, "probability": found.inclusion, "selected": selected}
+        rank = np.lexsort([-alone.round(8), ~selected, -found.inclusion.round(12)])
+        self.markers_ = pd.DataFrame(table | {"log10_bayes_factor": alone / np.log(10)}).iloc[rank]
+        self.markers_ = self.markers_.reset_index(drop=True)
         return self
 
     def _check(self, P: int) -> None:
@@ -106,41 +103,52 @@ class PanelSelector(SelectorMixin, Classifier):
             isinstance(self.max_markers, Integral) and self.max_markers > 0
         ):
             raise InputError("max_markers must be a whole number, 1 or more.")
+        if self.size and (self.max_markers or self.size) < self.size:
+            raise InputError(f"No panel has exactly {self.size} markers and at most {self.max_markers}.")
         if not (self.fdr is None or 0 < self.fdr < 1) or not self.mc_error > 0:
             raise InputError("fdr and mc_error must lie between 0 and 1.")
 
-    def _search(self, prior: LogPrior) -> Posterior:
+    def _prior(self, smallest: int, largest: int) -> LogPrior:
+        return (self.prior or self.model_.panel_prior()).resolve(self.names_[self.order_], smallest, largest)
+
+    def _search(self, prior: LogPrior) -> tuple[str, Posterior]:
         evidence = self.model_.evidence_
         quick = min(costs(evidence, prior)) <= QUICK or len(prior.by_feature) <= 21
-        self.search_ = self.search if self.search != "auto" else "exact" if quick else "sampled"
-        if self.search_ == "exact":
-            return exact_search(evidence, prior, self.n_jobs, self.verbose)
+        if self.search == "exact" or self.search == "auto" and quick:
+            return "exact", exact_search(evidence, prior, self.n_jobs, self.verbose)
         seed = check_random_state(self.random_state).randint(2**31)
-        return sampled_search(evidence, prior, self.mc_error, seed, self.n_jobs, self.verbose)
+        return "sampled", sampled_search(evidence, prior, self.mc_error, seed, self.n_jobs, self.verbose)
 
-    def _verdict(self, prior: LogPrior) -> str:
-        """Could one perfect marker have outweighed "no marker"? If so, does the evidence found?"""
-        if prior.allowed()[:2] == [0, 1]:
-            odds = prior.by_size[1] - prior.by_size[0] + prior.by_feature.max() + self.model_.ceiling()
-            if odds < logit(self.model_.threshold):
-                return "too few samples"
-        return "found" if 1 - self.sizes_[0] >= self.model_.threshold else "no marker"
+    def _ranked(self, found: Posterior) -> list[Panel]:
+        """Best first, with ties broken by name."""
+        names = self.names_[self.order_].tolist()
+        return sorted(
+            found.top, key=lambda panel: (-round(found.top[panel], 8), sorted(names[j] for j in panel))
+        )
 
-    def _recommend(self, found: Posterior, ranked: list[tuple[int, ...]], X: np.ndarray) -> list[int]:
-        most = self.max_markers or len(found.inclusion)
+    def _gains(self, panel: Panel, columns: np.ndarray) -> np.ndarray:
+        """The log Bayes factor for adding each of these columns to the panel."""
+        score = self.model_.evidence_.score
+        return score(with_each(panel, columns)) - score(np.array([panel], dtype=int))
+
+    def _enough_samples(self, prior: LogPrior) -> bool:
+        """Could one perfect marker have outweighed "no marker"?"""
+        odds = prior.by_size[1] - prior.by_size[0] + prior.by_feature.max() if len(prior.by_size) > 1 else 0
+        return prior.allowed()[0] > 0 or odds + self.model_.ceiling() >= logit(self.model_.threshold)
+
+    def _recommend(self, ranked: list[Panel], X: np.ndarray) -> list[int]:
+        inclusion, most = self.posterior_.inclusion, self.max_markers or X.shape[1]
         if self.fdr is not None:
-            order = np.argsort(-found.inclusion, kind="stable")[:most]
-            false = np.cumsum(1 - found.inclusion[order]) / np.arange(1, len(order) + 1)
-            return order[false <= self.fdr].tolist()
+            order = np.argsort(-inclusion, kind="stable")[:most]
+            return order[np.cumsum(1 - inclusion[order]) <= self.fdr * np.arange(1, len(order) + 1)].tolist()
         # Past a threshold, "no marker" is already rejected, even if it beats each of many similar panels.
         best = next((panel for panel in ranked if panel or not self.model_.threshold), ())
         if len(best) > most:
-            prior = (self.prior or self.model_.panel_prior()).resolve(self.names_[self.order_], 1, most)
-            search = self.search_
-            top = self._search(prior).top
-            self.search_, best = search, max(top, key=top.__getitem__)
-        distinct = {X[:, j].tobytes(): j for j in sorted(best, reverse=True)}
-        return list(best) if self.size else sorted(distinct.values())
+            best = self._ranked(self._search(self._prior(1, most))[1])[0]
+        if self.size or not self.model_.threshold or len(best) < 2:
+            return list(best)
+        copies = np.triu(pd.DataFrame(X[:, best]).corr("spearman").abs() > 1 - 1e-9, 1).any(axis=0)
+        return np.array(best)[~copies].tolist()
 
     def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Class probabilities, averaged over panels by their posterior probability."""
@@ -149,24 +157,21 @@ class PanelSelector(SelectorMixin, Classifier):
 
     def panel_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Class probabilities from the recommended panel alone."""
-        return self._average({tuple(self._members()): 1.0}, X, covariates)
+        return self._average({self._members(): 1.0}, X, covariates)
 
     def swaps(self) -> pd.DataFrame:
-        """The share of each chosen marker's contribution to the log evidence that each other feature can supply."""
-        members, score, names = self._members(), self.model_.evidence_.score, self.names_[self.order_]
-        others, shares = np.setdiff1d(np.arange(len(names)), members), {}
-        for i, member in enumerate(members):
-            rest = np.delete(members, i)[None]
-            swapped = np.column_stack([rest.repeat(len(others), axis=0), others])
-            shares[names[member]] = (score(swapped) - score(rest)) / max(
-                1, *score(members[None]) - score(rest)
-            )
+        """For each other feature and each chosen marker: the share of the marker's gain that it can supply."""
+        members, names, shares = self._members(), self.names_[self.order_], {}
+        others = np.setdiff1d(np.arange(len(names)), members)
+        for member in members:
+            own, *gains = self._gains(tuple(j for j in members if j != member), np.r_[member, others])
+            shares[names[member]] = np.array(gains) / max(own, 1)
         return pd.DataFrame(shares, names[others])
 
-    def _members(self) -> np.ndarray:
-        return np.flatnonzero(self.get_support()[self.order_])
+    def _members(self) -> Panel:
+        return tuple(np.flatnonzero(self.get_support()[self.order_]).tolist())
 
-    def _average(self, mixture: dict[tuple[int, ...], float], X: Any, covariates: Any) -> np.ndarray:
+    def _average(self, mixture: dict[Panel, float], X: Any, covariates: Any) -> np.ndarray:
         X, Z = self._new(X, covariates)
         by_size = defaultdict(list)
         for panel, weight in mixture.items():
@@ -185,3 +190,17 @@ class PanelSelector(SelectorMixin, Classifier):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return np.isin(self.names_, self.panel_)
+
+    def _repr_html_inner(self) -> str:
+        """What scikit-learn shows in Jupyter: once fitted, the verdict and the first markers."""
+        if not hasattr(self, "markers_"):
+            return super()._repr_html_inner()
+        table = self.markers_.head(max(5, len(self.panel_))).to_html(
+            index=False, float_format="{:.2f}".format
+        )
+        return (
+            f"<p>{self.search_.title()} search: {escape(', '.join(self.panel_)) or self.verdict_}.</p>{table}"
+        )
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}

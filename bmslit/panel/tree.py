@@ -10,7 +10,7 @@ import heapq
 
 import numpy as np
 
-from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest, log
+from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest, log, total
 from bmslit.panel.minors import Minors
 from bmslit.panel.priors import LogPrior
 
@@ -136,11 +136,10 @@ def _walk(
             shrink, scale = exp(scale - top), top
             inclusion *= shrink
             totals *= shrink
-        total = 0.0
         for lane in range(lanes):
-            weight = exp(score[lane] - scale)
-            totals[s, lane] += weight
-            total += weight
+            scratch[lane] = exp(score[lane] - scale)
+            totals[s, lane] += scratch[lane]
+        weight = total(scratch)
         for i in range(1, s + 1):
-            inclusion[path[i]] += total
+            inclusion[path[i]] += weight
     return scale, inclusion, totals, np.array(best)

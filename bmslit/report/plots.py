@@ -16,37 +16,34 @@ from bmslit.report.style import BLUE, COLORS, GREY, RED, axes, plain
 
 def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each feature's own change against its own significance, from `Analysis.markers`."""
-    ax, folds = axes(ax), markers["fold_change"].notna().any()
-    points = markers.assign(x=markers["difference" if folds else "effect_size"])
-    points = points.assign(y=-np.log10(points["p_value"].clip(1e-300))).dropna(subset=["x", "y"])
-    chosen, differs = points["selected"], points["q_value"] <= 0.05
-    groups = [
-        (~differs & ~chosen, GREY, "others"),
-        (differs & ~chosen, BLUE, "q ≤ 0.05"),
-        (chosen, RED, "panel"),
-    ]
-    for rows, color, label in (group for group in groups if group[0].any()):
-        ax.scatter(points.x[rows], points.y[rows], 26 if color == RED else 12, color, lw=0, label=label)
-    ax.margins(0.15, 0.08)
+    ax, spread = axes(ax), markers["difference"] / markers["effect_size"]
+    if markers["fold_change"].notna().any():
+        column, unit = "difference", "log2 fold change"
+    elif spread.max() < 8 * spread.median():  # the features share a scale
+        column, unit = "difference", "difference in means"
+    else:
+        column, unit = "effect_size", "difference, in standard deviations,"
+    points = markers.assign(x=markers[column], y=-np.log10(markers["p_value"].clip(1e-300)))
+    points = points[np.isfinite(points.x + points.y)]
+    kind = np.where(points["selected"], "panel", np.where(points["q_value"] <= 0.05, "q ≤ 0.05", "others"))
+    for label, color, size in [("others", GREY, 12), ("q ≤ 0.05", BLUE, 12), ("panel", RED, 28)]:
+        ax.scatter(points.x[kind == label], points.y[kind == label], size, color, lw=0, label=label)
+    ax.margins(0.22, 0.06)
     placed: list[np.ndarray] = []
-    for point in (points[chosen] if chosen.any() else points.nlargest(3, "y")).head(10).itertuples():
-        at = (point.x, point.y) / np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
-        if all(
-            (abs(at - other) > (0.2, 0.04)).any() for other in placed
-        ):  # leave out labels that would collide
+    for point in pd.concat([points[kind == "panel"].head(10), points.nlargest(3, "y")]).itertuples():
+        at, side = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1), np.sign(point.x)
+        if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):  # leave out labels that collide
+            style = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
             ax.annotate(
-                plain(point.marker, 24),
+                plain(point.marker, 22),
                 (point.x, point.y),
-                (0, 4),
+                (6 * side, 0),
                 textcoords="offset points",
-                ha="center",
-                size=8,
+                **style,
             )
             placed.append(at)
-    unit = "log2 fold change" if folds else "effect size, in standard deviations,"
     ax.set(xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p")
-    if len(points):
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
@@ -85,7 +82,7 @@ def panel_sizes(selector: PanelSelector, ax: Axes | None = None) -> Axes:
     ax, sizes = axes(ax), selector.sizes_[: np.flatnonzero(selector.sizes_ > 0.002).max() + 2]
     ax.bar(range(len(sizes)), sizes, color=BLUE)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PercentFormatter(1, 0))
     ax.set(xlabel="number of markers", ylabel="probability")
     return ax
 
