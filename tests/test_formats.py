@@ -261,7 +261,8 @@ def test_real_transitions_agree_with_published_summaries(data):
     expected = read_study(data / "studies/ovarian_srm.csv").X.loc[
         table.about["BioReplicate"], table.X.columns
     ]
-    assert table.X.corrwith(expected.set_axis(table.X.index)).min() > 0.99
+    difference = table.X - expected.to_numpy()  # a median polish fixes each protein only up to a constant
+    assert difference.std().max() < 1e-5 and difference.abs().max().max() < 0.1
 
 
 def test_real_skyline_report_agrees_with_mean_log_areas(data):

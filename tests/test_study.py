@@ -59,6 +59,7 @@ SAVED = {
     **{encoding: CSV.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "cp1252"]},
     "decomposed accents": CSV.replace("é", "e\u0301"),
     "gzip": gzip.compress(CSV.encode()),
+    "quoted text": TABLE.assign(remark='seen, "twice"\nby hand').to_csv(index=False, quoting=2),
     "old line ends": CSV.replace("\n", "\r"),
     "title and remark": f"Plasma study, spring\n\n{CSV}\nValues are in pg/ml\n",
     "group headings": f"About,About,Assay,Assay,Assay,Assay\n{CSV}",
@@ -93,6 +94,17 @@ def test_a_workbook_is_read_from_its_largest_sheet(tmp_path):
     study = read(tmp_path, gzip.compress((tmp_path / "book.xlsx").read_bytes()))
     assert_clean(study)
     assert "'Data'" in study.notes[0]
+
+
+@given(st.integers(4, 1200), st.integers(1, 450), st.booleans())
+@settings(max_examples=8)
+def test_every_value_lands_in_its_place(tmp_path_factory, n, p, turned):
+    values = np.random.default_rng(n).normal(size=(n, min(p, 40_000 // n))).round(3)
+    values[::3, 1::7] = np.nan
+    table = pd.DataFrame(values).add_prefix("P").add_prefix("S", axis=0)
+    table["group"] = np.resize(["a", "b"], n)
+    study = read(tmp_path_factory.getbasetemp(), (table.T if turned else table).to_csv(na_rep="NA"))
+    np.testing.assert_array_equal(study.X, values)
 
 
 def test_objects_in_memory():

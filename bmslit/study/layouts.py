@@ -73,13 +73,12 @@ def _long(grid: Grid, clues: Clues) -> Table | None:
             value = quantities[0] if quantities else next(n for n in free if n not in (name, feature.name))
             grid.notes.append(f"The table is in long form: {value!r} for each {name!r} and {feature.name!r}.")
             table = pivot(grid, sample, feature, *grid.quantity(value))
-            for role in filter(
-                None, [find(grid.header, role) for role in clues.roles or named(free, names.LABEL)]
-            ):
-                if role not in table.about and (clues.roles or not named(table.about, names.LABEL)):
-                    torn = grid.column(role).str.casefold().groupby(sample).nunique().idxmax()
+            labels = [] if named(table.about, names.LABEL) else named(free, names.LABEL)
+            for column in map(grid.column, clues.roles or labels):
+                if column.name and column.name not in table.about:
+                    torn = column.str.casefold().groupby(sample).nunique().idxmax()
                     raise InputError(
-                        f"In {grid.name}, the rows of {torn!r} differ in {role!r}. Make them agree."
+                        f"In {grid.name}, rows of {torn!r} differ in {column.name!r}. Mend them."
                     )
             return table
     return None
@@ -103,7 +102,7 @@ def _wide(
 
     header, given = pd.Index(head), (kinds != GAP).sum(axis=0)
     worded = (kinds == TEXT).sum(axis=0) > given / 2
-    clerical = [names.SUBJECT, names.ID, names.COUNTER, names.LABEL, names.BATCH, "(run|injection)order"]
+    clerical = [names.SUBJECT, names.ID, names.COUNTER, names.LABEL, names.BATCH, names.CODE]
     coded = header.isin([*named(head, *clerical), *filter(ends_in_id, head)])
     coded[coded] = ~(values[:, coded] % 1 > 0).any(axis=0)
     described = (coded | header.isin(named(head, names.SAMPLE))) & (given > 0) | worded | header.isin(roles)

@@ -11,6 +11,7 @@ ID = f"(run|file|rawfile|record|tube){_ID}?|(case|lab|study){_ID}|name|barcode|m
 COUNTER = rf"(row|obs){_ID}?|index|(unnamed\d+)?"
 BATCH = f"(batch|plate|site|center|centre|cohort|replicate|visit){_ID}?"
 LABEL = r"(label|(sample|r)?(group|condition)|grouping|class|diagnosis|outcome|phenotype|status)\d?|disease"
+CODE = "stage|grade|(run|injection)order"
 FEATURE = f"(feature|protein|gene|analyte|assay|(bio)?marker|variable|metabolite|probe|target)({_ID}|symbol)?"
 VALUE = r"(log\d*)?(value|intensity|abundance|expression|concentration|quantity|level|area|count|result|npx)"
 SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
