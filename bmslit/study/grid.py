@@ -175,18 +175,23 @@ def _workbook(data: bytes, name: str) -> Grid:
     return grid
 
 
-def _delimited(data: bytes, name: str) -> Grid:
+def _lines(data: bytes, name: str) -> list[str]:
     if (decoded := from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
     content = str(decoded).lstrip("\ufeff").replace("\0", "")
     content = content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content
-    lines = content.split("\n", LIMITS["rows"])
+    return content.split("\n", LIMITS["rows"])
+
+
+def _delimited(data: bytes, name: str) -> Grid:
+    lines = _lines(data, name)
     within(name, rows=len(lines), features=max(map(max(lines, key=len).count, SEPARATORS)))
-    separator = find_separator(lines)
+    separator, ended = find_separator(lines), not lines[-1]
     if separator is None:
-        problem = "has no columns separated by commas, semicolons or tabs" if content.strip() else "is empty"
+        problem = "has no columns split by commas, semicolons or tabs" if any(lines) else "is empty"
         raise InputError(f"{name} {problem}. {RESAVE}")
     rows, widths, numbered = list(zip(*split(lines, separator, name), strict=True)) or [(), (), ()]
+    del lines  # as large as the file
     within(name, cells=max(widths, default=0) * len(rows))
     mark = "," if separator == ";" else ""
-    return Grid(name, Packed.of(rows, widths), np.array(numbered), np.array(widths), mark, not lines[-1])
+    return Grid(name, Packed.of(rows, widths), np.array(numbered), np.array(widths), mark, ended)
