@@ -208,3 +208,9 @@ def test_data_that_the_models_cannot_take(model):
 def test_priors_that_the_models_cannot_take(model, message):
     with pytest.raises(InputError, match=message):
         PanelSelector(model).fit(*problem("diagonal", 3)[1:])
+
+
+def test_noisy_model_warns_when_its_prior_is_in_the_wrong_units():
+    _, X, y = problem("diagonal", 3)
+    with pytest.warns(UserWarning, match="^'p02' spread over 3 times"):
+        PanelSelector(NoisyPartition(VAGUE, NOISE)).fit(X * [1, 1, 10], y)

@@ -119,7 +119,7 @@ class Wishart:
 
 @dataclass(eq=False)
 class NormalWishart:
-    """Equation (23): precision ~ Wishart(nu, scale), and mean ~ N(mu, precision eta x precision).
+    """Equation (23): precision ~ Wishart(nu, scale), and the mean is N(mu, inv(eta x precision)).
 
     `mu` and `scale` are by protein. by_size: a block of d proteins has eta / (nu - d - 1).
     """

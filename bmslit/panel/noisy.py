@@ -1,12 +1,13 @@
 """BMS-AS-N, the model of Dridi et al. for concentrations that are measured with noise (chapter 04)."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.extending import register_jitable
 
-from bmslit.errors import InputError
+from bmslit.errors import InputError, listing
 from bmslit.estimator import Training
 from bmslit.panel.compiled import FLAGS, inlined, kernel, log
 from bmslit.panel.conjugacy import Hyper, NormalWishart, Wishart
@@ -54,6 +55,11 @@ class NoisyPartition(Partition):
         if any(np.count_nonzero(M) > len(M) for M in [psi, *(prior.psi for prior in self.priors_)]):
             raise InputError("The noisy model takes no full matrix: give one scale or precision per protein.")
         self.noise_ = psi / (nu + 1 - len(psi))
+        cohorts = list(zip(self.priors_[:2], self.moments_, strict=False))
+        expected = sum(m.n * (self.noise_ + p.psi / p.nu) for p, m in cohorts)
+        if (wide := np.diag(sum(m.scatter for _, m in cohorts)) > 3**2 * np.diag(expected)).any():
+            message = f"{listing(self.names_[wide])} spread over 3 times as widely as the priors say"
+            warnings.warn(f"{message}, which breeds false markers. Lower their precision.", stacklevel=3)
         tables = [
             _tables(*block, np.diag(self.noise_)) for block in zip(self.priors_, self.moments_, strict=True)
         ]

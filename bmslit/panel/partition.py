@@ -50,10 +50,8 @@ class Partition(Model):
 
     def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
         samples = self._read(data, names, order, classes)
-        parts = [_minors(*block, k == 2) for k, block in enumerate(zip(self.priors_, samples, strict=True))]
-        fields = list(zip(*(minors for part in parts for minors in part), strict=True))
-        self.evidence_ = Minors._make(
-            [*map(np.concatenate, fields[:5]), sum(fields[5]), sum(fields[6]), True]
+        self.evidence_ = _product(
+            [part for k in range(3) for part in _block(self.priors_[k], samples[k], outside=k == 2)]
         )
         return self
 
@@ -105,21 +103,27 @@ def _constants(prior: Hyper, n: int, most: int) -> np.ndarray:
     return gammas - d / 2 * (np.log1p(n / prior.eta_for(d)) + n * np.log(np.pi))
 
 
-def _minors(prior: Hyper, X: np.ndarray, outside: bool) -> list[Minors]:
-    """log I = constants + (nu/2) log|psi| - ((nu + n)/2) log|M + kappa b b'|.
+def _block(prior: Hyper, X: np.ndarray, outside: bool) -> list[Minors]:
+    """log I = constants - ((nu + n)/2) log|M + kappa b b'| + (nu/2) log|psi|.
 
     Here M = psi + S, b = mean - mu and kappa = n eta / (n + eta).
     """
     (n, P), mean, root = X.shape, X.mean(axis=0), np.linalg.cholesky(prior.psi).T
-    eta, none = prior.eta_for(np.arange(P + 1)), np.zeros(P + 1)
+    kappa, zeros = 1 / (1 / n + 1 / prior.eta_for(np.arange(P + 1))), np.zeros(P + 1)
     R = qr(np.vstack([root, X - mean]), mode="r")[0][:P]  # M = R'R, without squaring its condition number
-    data = as_minors(
-        R, mean - prior.mu, n * eta / (n + eta), -(prior.nu + n) / 2, _constants(prior, n, P), outside
-    )
-    scale = as_minors(root, none[1:], none, prior.nu / 2, none, outside)
-    if np.count_nonzero(root) == P:  # a diagonal psi is all in by_feature, and costs the search nothing
-        scale = Minors._make([*(field[:0] for field in scale[:5]), *scale[5:]])  # type: ignore[index]
-    return [data, scale]
+    return [
+        as_minors(R, mean - prior.mu, kappa, -(prior.nu + n) / 2, _constants(prior, n, P), outside),
+        as_minors(root, np.zeros(P), zeros, prior.nu / 2, zeros, outside),
+    ]
+
+
+def _product(parts: list[Minors]) -> Minors:
+    """The product of several evidences. A diagonal psi is all in `by_feature`, so its matrix is left out."""
+    kept = [part for part in parts if part.slope.any() or np.count_nonzero(part.factor) > part.border.size]
+    stacked = ["factor", "border", "weight", "offset", "slope"]
+    fields = {name: np.concatenate([getattr(part, name) for part in kept]) for name in stacked}
+    fields |= {name: sum(getattr(part, name) for part in parts) for name in ["by_size", "by_feature"]}
+    return Minors(**fields, determinants=True)
 
 
 def as_minors(
@@ -137,9 +141,15 @@ def as_minors(
         b, offset, slope = factor @ z, 1 + kappa[::-1] * (z @ z), -kappa[::-1]
         by_size = by_size[::-1] + weight * np.log(np.diag(R) ** 2).sum()
     length = np.linalg.norm(factor, axis=1)
-    stacked = [factor / length[:, None], b / length, np.full_like(kappa, weight), offset, slope]
-    return Minors._make(
-        [*(np.array([a], order="C") for a in stacked), by_size, 2 * weight * np.log(length), True]
+    return Minors(
+        factor=np.array([factor / length[:, None]], order="C"),
+        border=np.array([b / length]),
+        weight=np.full((1, len(kappa)), weight),
+        offset=np.array([offset]),
+        slope=np.array([slope]),
+        by_size=by_size,
+        by_feature=2 * weight * np.log(length),
+        determinants=True,
     )
 
 
@@ -156,9 +166,8 @@ def read_prior(settings: Any, kind: Any = NormalWishart, what: str = "prior") ->
                 return make(**given)
             except InputError as error:
                 raise InputError(f"In {what}, {error}") from None
-    if what == "prior" and any(
-        isinstance(v, Mapping) and {"nu", "precision"} & set(v) for v in given.values()
-    ):
+    by_cohort = any(isinstance(each, Mapping) and {"nu", "precision"} & set(each) for each in given.values())
+    if by_cohort and what == "prior":
         return {name: read_prior(each, kind, f"the prior of {name!r}") for name, each in given.items()}
     found = f"it has {listing(given)}" if given else "there is no default"
     raise InputError(f"Give {what} the keys {', or else '.join(map(listing, forms.values()))}; {found}.")
