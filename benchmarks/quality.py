@@ -72,7 +72,7 @@ def stability(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 def peers(
     X: np.ndarray, y: np.ndarray, new: np.ndarray | None
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each peer's name, its markers as a mask, and its scores for `new`. Without `new`, only those that select."""
+    """Each peer's name, markers (a mask) and scores for `new`. Without `new`, only the peers that select."""
     tuned = {"scoring": "neg_log_loss", "use_legacy_attributes": False, "random_state": 0}
     p = np.nan_to_num(stats.ttest_ind(X[y == 1], X[y == 0]).pvalue, nan=1)
     lists = {"t-test, BH": stats.false_discovery_control(p) <= 0.05, "stability selection": stability(X, y)}
@@ -122,7 +122,7 @@ def fold(name: str, run: int, train: bmslit.Study, test: bmslit.Study) -> list[d
 
 
 def plant(name: str, prepared: pd.DataFrame, size: int, strength: float, seed: int) -> list[dict]:
-    """Labels from a logistic model of `size` random features, with coefficients of plus or minus `strength`."""
+    """Labels from a logistic model of `size` random features, with coefficients of ±`strength`."""
     warnings.simplefilter("ignore")
     rng, (X,) = np.random.default_rng([seed, size, round(10 * strength)]), standardised(prepared)
     real = np.isin(np.arange(X.shape[1]), rng.choice(X.shape[1], size, replace=False))

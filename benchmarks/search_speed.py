@@ -59,7 +59,7 @@ def exact() -> None:
 
 
 def sampled(runs: int = 6) -> None:
-    """Both errors are measured alike: the largest standard deviation of an inclusion over independent runs."""
+    """Both errors are the largest standard deviation of an inclusion probability over independent runs."""
     import torch
     from millipede import NormalLikelihoodVariableSelector
 
@@ -90,9 +90,7 @@ def large() -> None:
     start = time.perf_counter()
     fit = bmslit.PanelSelector(search="exact", verbose=True).fit(*simulate(206, 36))
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"P = 36, every core: {fit.visited_:,} panels in {time.perf_counter() - start:.0f} s, peak {memory:.0f} MB"
-    )
+    print(f"P = 36, every core: {fit.visited_:,} in {time.perf_counter() - start:.0f} s, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

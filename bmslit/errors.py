@@ -1,7 +1,7 @@
 """The one error that users are meant to read."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 
 class InputError(ValueError):
@@ -11,8 +11,9 @@ class InputError(ValueError):
 def suggest(typed: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name, or lists the first few."""
     names = {str(name).casefold(): str(name) for name in known}
-    if close := get_close_matches(str(typed).casefold(), names, n=1):
-        return f"Did you mean {names[close[0]]!r}?"
+    if close := get_close_matches(typed := str(typed).casefold(), names):
+        swapped = max(close, key=lambda name: SequenceMatcher(None, typed, name).quick_ratio())  # "lable"
+        return f"Did you mean {names[swapped]!r}?"
     return f"Choose from {listing(names.values())}."
 
 

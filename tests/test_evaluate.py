@@ -133,7 +133,7 @@ class TestSecondCohort:
         assert found.table["rescaled"].all() and found.scores["accuracy"] > 0.85
 
     def test_too_few_to_align(self, analysis):
-        with pytest.raises(InputError, match="another scale"):
+        with pytest.raises(InputError, match="study's scale"):
             self.predict(analysis, frame(4).drop(columns="group") + 50)
 
     def test_without_the_marker_there_is_no_confidence(self, analysis):

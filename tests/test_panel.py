@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.linalg import null_space
 from scipy.special import comb, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
@@ -36,7 +37,7 @@ def log_bayes_factor(model, panel):
     """From the N x N covariance of the samples: no contrast, pivot or lemma that the library uses."""
     X, D, _ = regression(model, panel)
     K = len(model.information_) + 1
-    basis = np.linalg.svd(D[:, :-K])[0][:, D.shape[1] - K :]  # what the intercept and covariates leave
+    basis = null_space(D[:, :-K].T, 1e-6)  # what the intercept and covariates leave
     X, Y, s = basis.T @ X, basis.T @ D[:, -K:], len(panel)
 
     def log_matrix_t(rows):
@@ -57,9 +58,10 @@ def brute_force(fit, sizes, log_prior=None):
 
 
 def sparse(size, P, largest):
-    return np.log((2 / 3) ** size / sum((2 / 3) ** s for s in range(1, largest + 1)) / comb(P, size)) * (
-        size > 0
-    )
+    each = [1.0]
+    for s in range(1, largest + 1):
+        each.append(each[-1] * min(2 / 3 * comb(P, s - 1) / comb(P, s), 1 / 3))
+    return np.log(each[size] / sum(each[s] * comb(P, s) for s in range(1, largest + 1))) if size else 0.0
 
 
 def assert_matches(fit, truth):
@@ -224,6 +226,13 @@ def test_noise_rarely_gives_a_marker(noise, cases):
     assert named <= 15
 
 
+def test_strong_markers_do_not_draw_in_the_few_other_features():
+    y, false = np.arange(60) % 2, 0
+    for noise in np.random.default_rng(0).normal(size=(40, 60, 8)):
+        false += PanelSelector().fit(noise + 2 * np.outer(y, np.arange(8) < 4), y).get_support()[4:].sum()
+    assert false < 0.1 * 40 * 4
+
+
 def test_too_few_samples_is_not_no_marker():
     assert PanelSelector().fit(*simulate(n=8, p=200, shift=50)).verdict_ == "too few samples"
     assert PanelSelector().fit(*simulate(n=80, p=200, shift=0)).verdict_ == "no marker"
@@ -242,6 +251,14 @@ def test_a_confounder_is_not_a_marker():
         fit.predict(X)
     with pytest.raises(InputError, match="coincide"):
         PanelSelector().fit(X, y, covariates=pd.DataFrame({"batch": np.array(["u", "v"])[y]}))
+
+
+@pytest.mark.parametrize("curve", [np.log, np.square])
+def test_nor_is_a_feature_that_follows_a_covariate_along_a_curve(curve):
+    X, y = simulate(n=400, shift=0)
+    dose = np.exp(y + np.random.default_rng(1).normal(size=400) / 2)
+    X["p00000"] = stats.zscore(curve(dose)) + 0.1 * X["p00000"]
+    assert PanelSelector().fit(X, y, covariates=dose).panel_ == ()
 
 
 def test_repeated_samples_count_once():

@@ -43,7 +43,7 @@ def predict_cohort(analysis: Analysis, cohort: Study, seed: int = 0) -> Predicti
     if rescaled:
         if len(X) < FEWEST:
             raise InputError(
-                f"The samples to predict are on another scale than the study's (see {listing(shared[off], 3)}), "
+                f"The samples to predict are not on the study's scale (see {listing(shared[off], 3)}), "
                 f"and {len(X)} are too few to align. Put them on one scale, or give {FEWEST} or more."
             )
         own = cohort.preparation().fit_transform(cohort.X).reindex(columns=X.columns)

@@ -50,7 +50,7 @@ def scored(y: np.ndarray, repeats: np.ndarray, subjects: np.ndarray, seed: int =
     with np.errstate(invalid="ignore"):
         each = [measures(y, probability, counts[:, subjects]) for probability in repeats]
 
-    row = {}
+    row: dict[str, float] = {}
     for name in each[0]:
         value, *resampled = np.mean([found[name] for found in each], axis=0)
         n = len(np.unique(subjects[y > y.min()])) if name == "sensitivity" else len(stratum)

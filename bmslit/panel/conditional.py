@@ -35,22 +35,30 @@ class Conditional(Model):
         self.eta_ = float(np.clip(len(data.y) / 20, 1, 8)) if self.eta is None else self.eta
         if not (self.eta_ > 0 and self.nu > 1):
             raise InputError("Conditional needs eta above 0 and nu above 1.")
-        self.scores_ = NormalScores(data.X)
-        self.design_ = _design(data.y, data.Z, data.y.max() + 1)
-        nuisance = orth(self.design_[:, : 1 + data.Z.shape[1]])  # the intercept and the covariates
-        classes = self.design_[:, 1 + data.Z.shape[1] :]
-        self.dof_ = len(data.y) - nuisance.shape[1]
-
-        X = self.scores_.scores
-        self.ridge_ = self.nu - 1 + np.maximum(len(X) - (X**2).sum(axis=0), 0)
-        contrasts, lengths, _ = np.linalg.svd(
-            classes - nuisance @ (nuisance.T @ classes), full_matrices=False
-        )
-        if (lengths > 1e-6).sum() < classes.shape[1] - 1:
+        self.scores_, self.covariate_scores_ = NormalScores(data.X), NormalScores(data.Z)
+        self.design_ = self._design(np.eye(len(classes))[data.y], data.Z)
+        nuisance = orth(self.design_[:, : -len(classes)], rcond=1e-6)
+        X, Y = (A - nuisance @ (nuisance.T @ A) for A in (self.scores_.scores, np.eye(len(classes))[data.y]))
+        contrasts, lengths, _ = np.linalg.svd(Y, full_matrices=False)
+        if (lengths > 1e-6).sum() < len(classes) - 1:
             raise InputError("The covariates coincide with the classes, so no marker can be told from them.")
         self.contrasts_, self.information_ = contrasts[:, :-1], lengths[:-1] ** 2
-        self.evidence_ = self._minors(X - nuisance @ (nuisance.T @ X), self.ridge_)
+        self.dof_ = len(X) - nuisance.shape[1]
+        self.ridge_ = self.nu - 1 + np.maximum(len(X) - (self.scores_.scores**2).sum(axis=0), 0)
+        self.evidence_ = self._minors(X, self.ridge_)
         return self
+
+    def _design(self, Y: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        """An intercept, the covariates, powers of the continuous ones' scores, and the class indicators Y.
+
+        A feature that follows a covariate along a curve, as a feature's normal scores often do, would
+        leave a residual that knows the class. The powers take that up, as far as the samples can afford.
+        """
+        known = self.covariate_scores_
+        continuous = np.flatnonzero([len(np.unique(column)) > 2 for column in known.X.T])
+        degree = min(4, len(known.X) // (25 * len(continuous) or 1))
+        scores = known.transform(Z, continuous)
+        return np.column_stack([np.ones(len(Z)), Z, *(scores ** (k + 1) for k in range(degree)), Y])
 
     def _minors(self, X: np.ndarray, ridge: np.ndarray) -> Minors:
         """log BF(A) = (s / 2) sum_b log(eta / (eta + l_b)) - ((nu + s + n) / 2) log(|W_AA| / |T_AA|).
@@ -82,15 +90,17 @@ class Conditional(Model):
         """Multivariate t densities: a conjugate regression of the panel on the covariates and the class."""
         columns, panels = np.unique(panels, return_inverse=True)
         old, new, D = self.scores_.scores[:, columns], self.scores_.transform(X, columns), self.design_
-        K, s = D.shape[1] - 1 - Z.shape[1], panels.shape[1]
-        inverse = np.linalg.pinv(D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta_] * K), hermitian=True)
+        K, s = len(self.information_) + 1, panels.shape[1]
+        inverse = np.linalg.pinv(
+            D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta_] * K), 1e-12, hermitian=True
+        )
         coefficients = inverse @ D.T @ old
         W = np.diag(self.ridge_[columns]) + old.T @ (old - D @ coefficients)
         precision = np.linalg.inv(W[panels[:, :, None], panels[:, None, :]])
 
         out = np.empty((len(panels), len(X), K))
         for k in range(K):
-            design = _design(np.full(len(X), k), Z, K)
+            design = self._design(np.eye(K)[[k] * len(X)], Z)
             spread = 1 + (design @ inverse * design).sum(axis=1)
             residual = (new - design @ coefficients).T[panels]  # (panels, s, samples)
             distance = (residual * (precision @ residual)).sum(axis=1)
@@ -109,7 +119,3 @@ class Conditional(Model):
     def ceiling(self) -> float:
         perfect = self.contrasts_[:, :1] * np.sqrt(len(self.design_))
         return float(self._minors(perfect, np.array([self.nu - 1])).score(np.array([[0]]))[0])
-
-
-def _design(y: np.ndarray, Z: np.ndarray, classes: int) -> np.ndarray:
-    return np.column_stack([np.ones(len(y)), Z, np.eye(classes)[y]])

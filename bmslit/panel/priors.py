@@ -10,7 +10,8 @@ from scipy.special import gammaln, log_softmax
 from bmslit.errors import InputError, suggest
 from bmslit.panel.compiled import NEVER, kernel
 
-DECAY = 2 / 3  # under the sparse prior, each further marker is this much less probable
+DECAY = 2 / 3  # under the sparse prior, each size is this many times as probable as the one before,
+MOST_ODDS = 1 / 3  # but no feature ever joins a panel at better odds than these, however few are left
 
 
 class LogPrior(NamedTuple):
@@ -60,7 +61,7 @@ class PanelPrior:
 
     sizes: a list gives the probability of each size from 0, shared equally by the panels of that size.
         "sparse" gives even odds to "no marker" however many features are tried, and otherwise a geometric
-        number of markers with mean 3. "uniform" makes all 2^P panels equally probable.
+        number of markers, with mean 3 or less. "uniform" makes all 2^P panels equally probable.
     odds: by feature name, a factor on the probability of every panel that holds it.
     pairs: names of interacting features. A panel is `pair_odds` times as probable for each pair that
         it leaves on one side, both in or both out.
@@ -102,8 +103,9 @@ class PanelPrior:
         if isinstance(self.sizes, str):
             if self.sizes not in ("sparse", "uniform"):
                 raise InputError(f"sizes must be 'sparse', 'uniform' or a list, not {self.sizes!r}.")
-            geometric = log_softmax(size[1:] * np.log(DECAY))
-            return np.r_[0, geometric] - log_count if self.sizes == "sparse" else np.zeros(largest + 1)
+            odds = np.minimum(DECAY * size[1:] / (P + 1 - size[1:]), MOST_ODDS)  # for each further marker
+            sparse = np.r_[0, log_softmax(np.cumsum(np.log(odds)) + log_count[1:])] - log_count
+            return sparse if self.sizes == "sparse" else np.zeros(largest + 1)
         given = np.pad(np.asarray(self.sizes, float), (0, largest + 1))[size]
         if not (np.isfinite(given) & (given >= 0)).all():
             raise InputError("The prior's probabilities of each size must be numbers, none negative.")

@@ -160,7 +160,7 @@ class PanelSelector(SelectorMixin, Classifier):
         return self._average({self._members(): 1.0}, X, covariates)
 
     def swaps(self) -> pd.DataFrame:
-        """For each other feature and each chosen marker: the share of the marker's gain that it can supply."""
+        """The share of each chosen marker's gain in evidence that each other feature could supply."""
         members, names, shares = self._members(), self.names_[self.order_], {}
         others = np.setdiff1d(np.arange(len(names)), members)
         for member in members:

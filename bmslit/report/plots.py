@@ -1,4 +1,4 @@
-"""Figures for a panel and its validation. Each takes an optional `ax` and returns the axes that it drew on."""
+"""Figures for a panel and its validation. Each takes an optional `ax`, and returns the axes."""
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for point in pd.concat([points[kind == "panel"].head(10), points.nlargest(3, "y")]).itertuples():
         at, side = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1), np.sign(point.x)
         if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):  # leave out labels that collide
-            style = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
+            style: dict = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
             ax.annotate(
                 plain(point.marker, 22),
                 (point.x, point.y),
@@ -97,7 +97,8 @@ def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
         seen, positions=range(K), widths=0.6, showfliers=False, showcaps=False, medianprops={"color": "k"}
     )
     names = [plain(name, 14) for name in analysis.classes]
-    ax.set_xticks(range(K), names, **({"rotation": 35, "ha": "right"} if len("".join(names)) > 18 else {}))
+    crowded = len("".join(names)) > 18
+    ax.set_xticks(range(K), names, rotation=35 * crowded, ha="right" if crowded else "center")
     ax.set_title(plain(marker, 24), size=9)
     return ax
 

@@ -17,7 +17,7 @@ from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study, load_example, read_study
 
 READING = ["label", "samples", "control", "classes", "order", "covariates", "subject", "normalize", "missing"]
-PAPER = {"partition": Partition, "noisy": NoisyPartition}
+PAPER: dict[str, type[Partition]] = {"partition": Partition, "noisy": NoisyPartition}
 
 
 def read(options: Options) -> Study:

@@ -97,7 +97,7 @@ class Report:
         self.say("caption", text=caption)
 
     def deliver(self) -> None:
-        """Write the files into `out`; without one, attach them to the notebook for `bmslit report` to take."""
+        """Write the files into `out`; without one, attach them to the notebook, for `bmslit report`."""
         files = self.files | {folder.SUMMARY: json.dumps(self.summary, default=np.generic.item)}
         if self.options.out:
             folder.publish({Path(self.options.out): files})

@@ -60,12 +60,13 @@ def covariate(table: Table, name: str, y: pd.Series, numeric: bool | None = None
     return column
 
 
-def check_confounding(column: pd.Series, y: pd.Series, where: str) -> None:
+def check_confounding(column: pd.Series, y: pd.Series, groups: pd.Series | None, where: str) -> None:
     """Refuse a covariate under which some class is never seen beside another."""
     seen = pd.get_dummies(y).groupby(column).any()
     if seen.empty:
         raise InputError(f"In {where}, the covariate {column.name!r} is empty. Fill it in or leave it out.")
-    continuous = column.dtype == float and len(seen) > max(y.nunique(), len(y) / 4)
+    people = len(y) if groups is None else groups.nunique()
+    continuous = column.dtype == float and len(seen) > max(y.nunique(), people / 4)
     mixed = (seen if continuous else seen[seen.sum(axis=1) > 1]).any()
     if apart := listing(mixed.index[~mixed]):
         raise InputError(

@@ -63,7 +63,7 @@ def read_study(
     design.check_sizes(y, groups, table.name)
     adjusting = [design.covariate(table, name, y) for name in covariates]
     for covariate in adjusting:
-        design.check_confounding(covariate, y, table.name)
+        design.check_confounding(covariate, y, groups, table.name)
 
     unused = (name for name in table.spare if name not in (y.name, getattr(groups, "name", None)))
     tell(table.notes, "Columns taken as ids or descriptions of the samples, not as features", unused)

@@ -1,0 +1,22 @@
+# conda env create -f environment.yml, from a clone. The libraries come from conda-forge, and pip adds bmslit.
+name: bmslit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pip
+  - jupyterlab
+  - jupytext
+  - matplotlib-base
+  - nbval
+  - numba
+  - numpy
+  - pandas
+  - papermill
+  - pytest
+  - scikit-learn
+  - scipy
+  - seaborn
+  - pip:
+      - --editable .
