@@ -19,6 +19,6 @@ def suggest(typed: object, known: Iterable[object]) -> str:
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """The first few names, quoted, and a count of the rest."""
-    quoted = [repr(str(name)) for name in names]
+    quoted = [repr(name if len(name) <= 80 else name[:79] + "…") for name in map(str, names)]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest

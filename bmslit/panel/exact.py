@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import compress
 from math import comb
 
 import numpy as np
@@ -62,11 +63,11 @@ def exact_search(evidence: Evidence, prior: LogPrior, n_jobs: int | None, show: 
         scores, codes = scores[best], codes[best]
 
     if task is subtrees:
-        panels = [tuple(j for j in range(P) if code >> j & 1) for code in codes.tolist()]
+        panels = [tuple(compress(range(P), bits)) for bits in (codes[:, None] >> np.arange(P) & 1).tolist()]
     else:
         panels = [_unrank(P, code % (P + 1), code // (P + 1)) for code in codes.tolist()]
     top = dict(zip(panels, scores - scale - np.log(sizes.sum()), strict=True))
-    mixture = {panel: np.exp(value) for panel, value in top.items()}
+    mixture = dict(zip(panels, np.exp([*top.values()]), strict=True))
     return Posterior(inclusion / sizes.sum(), sizes / sizes.sum(), top, mixture, sum(counts.values()))
 
 

@@ -41,6 +41,10 @@ class Posterior(NamedTuple):
     visited: int  # panels scored by an exact search; steps taken by a sampled one
     error: float = 0.0  # the largest Monte Carlo standard error in `inclusion` and `sizes`
 
+    def ranked(self) -> list[Panel]:
+        """The best panels in order. Ties go by column, and columns are in order of name."""
+        return [panel for _, panel in sorted(zip(-np.round([*self.top.values()], 8), self.top, strict=True))]
+
 
 class Model(BaseEstimator):
     """A model for `PanelSelector`. The defaults here are the decision rule of Dridi et al."""

@@ -74,8 +74,8 @@ class PanelSelector(SelectorMixin, Classifier):
             self.search_, found = self._search(prior)
         self.posterior_, self.inclusion_ = found, found.inclusion[np.argsort(self.order_)]
         self.sizes_, self.visited_, self.mc_error_ = found.sizes, found.visited, found.error
-        ranked = self._ranked(found)
-        markers = [tuple(sorted(names[list(panel)])) for panel in ranked]
+        ranked = found.ranked()
+        markers = [tuple(sorted([names[j] for j in panel])) for panel in ranked]
         self.panels_ = pd.DataFrame(
             {"markers": markers, "probability": np.exp([found.top[p] for p in ranked])}
         )
@@ -119,13 +119,6 @@ class PanelSelector(SelectorMixin, Classifier):
         seed = check_random_state(self.random_state).randint(2**31)
         return "sampled", sampled_search(evidence, prior, self.mc_error, seed, self.n_jobs, self.verbose)
 
-    def _ranked(self, found: Posterior) -> list[Panel]:
-        """Best first, with ties broken by name."""
-        names = self.names_[self.order_].tolist()
-        return sorted(
-            found.top, key=lambda panel: (-round(found.top[panel], 8), sorted(names[j] for j in panel))
-        )
-
     def _gains(self, panel: Panel, columns: np.ndarray) -> np.ndarray:
         """The log Bayes factor for adding each of these columns to the panel."""
         score = self.model_.evidence_.score
@@ -144,7 +137,7 @@ class PanelSelector(SelectorMixin, Classifier):
         # Past a threshold, "no marker" is already rejected, even if it beats each of many similar panels.
         best = next((panel for panel in ranked if panel or not self.model_.threshold), ())
         if len(best) > most:
-            best = self._ranked(self._search(self._prior(1, most))[1])[0]
+            best = self._search(self._prior(1, most))[1].ranked()[0]
         if self.size or not self.model_.threshold or len(best) < 2:
             return list(best)
         copies = np.triu(pd.DataFrame(X[:, best]).corr("spearman").abs() > 1 - 1e-9, 1).any(axis=0)

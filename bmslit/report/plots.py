@@ -114,7 +114,7 @@ def roc(validation: Validation, ax: Axes | None = None) -> Axes:
     lines = []
     for i, (repeats, k) in enumerate(curves.values()):
         true = np.mean([np.interp(grid, *roc_curve(y == k, p[:, k])[:2]) for p in repeats], axis=0)
-        lines += ax.plot(np.r_[0, grid], np.r_[0, true], lw=1.2 if i else 2, zorder=9 - i)
+        lines += ax.plot(np.r_[0, grid], np.r_[0, true], lw=1.2 if i or len(classes) > 2 else 2, zorder=9 - i)
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     ax.set(xlabel="1 − specificity", ylabel="sensitivity", aspect=1)
     ax.legend(lines, curves, loc="lower right", fontsize=7.5)
@@ -126,7 +126,7 @@ def calibration(validation: Validation, ax: Axes | None = None) -> Axes:
     ax, y, repeats = axes(ax), validation.y.cat.codes.to_numpy(), validation.probabilities[OURS]
     classes = np.arange(repeats.shape[2])[int(repeats.shape[2] == 2) :]
     said, true = repeats[..., classes].ravel(), np.tile((y[:, None] == classes).ravel(), len(repeats))
-    bins = np.array_split(np.argsort(said), np.clip(len(y) // 25, 3, 10))
+    bins = np.array_split(np.argsort(said), np.clip(len(y) * len(classes) // 25, 3, 10))
     x, share = np.array([(said[b].mean(), true[b].mean()) for b in bins]).T
     n = len(bins[0]) / len(repeats)
     ax.plot([0, 1], [0, 1], ":", color=GREY)

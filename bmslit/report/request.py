@@ -82,7 +82,9 @@ def analyse(options: Options, study: Study | None = None) -> Analysis:
 def headline(analysis: Analysis) -> str:
     """The answer in one sentence, which names the control class."""
     control, *others = analysis.classes
-    contrast = f"{', '.join(others)} from {control} (the control)"
+    contrast = f"{others[0]} from {control} (the control)"
+    if len(others) > 1:
+        contrast = f"{control} (the control), {', '.join(others[:-1])} and {others[-1]}"
     if analysis.verdict == "too few samples":
         return f"Too few samples to choose a panel that separates {contrast}."
     if not analysis.panel:

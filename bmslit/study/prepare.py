@@ -1,8 +1,6 @@
 """From values as read to values fit for a model: logs, normalisation and gaps. Labels are never used."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,11 +14,10 @@ LARGEST_LOG = 100  # no logarithm of a measurement, and no percentage, is larger
 FEWEST_VALUES = 3  # a feature that was measured less often says nothing
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
-    """A summary of no values is NaN, and that needs no warning."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        yield
+def observed(summary: Callable[..., Any], X: np.ndarray, axis: int = 0) -> np.ndarray:
+    """One of NumPy's nan-summaries, without its warning (which threads cannot silence) where all is NaN."""
+    empty = np.isnan(X).all(axis, keepdims=True)
+    return np.where(empty.squeeze(axis), np.nan, summary(np.where(empty, 0, X) if empty.any() else X, axis))
 
 
 def choice(option: str, value: Any, allowed: list[Any]) -> Any:
@@ -29,11 +26,13 @@ def choice(option: str, value: Any, allowed: list[Any]) -> Any:
     return value
 
 
-@quiet()
 def looks_raw(X: np.ndarray) -> bool:
     """Whether the values are amounts on a linear scale, and not logarithms or fractions."""
     seen = X[np.isfinite(X)]
     if not seen.size or np.mean(seen < 0) > 0.1 or seen.max() <= 1:
+        return False
+    X = X[:, observed(np.nanstd, X) > 0]
+    if not X.size:
         return False
     centred = X - np.nanmean(X, axis=0)
     skewed = np.nanmedian(np.nanmean(centred**2 * centred, axis=0) / np.nanvar(X, axis=0) ** 1.5) > 0.75
@@ -41,15 +40,14 @@ def looks_raw(X: np.ndarray) -> bool:
     if seen.min() < 0:  # intensities with a background subtracted
         return bool(large and (skewed or seen.mean() > 2 * np.median(seen)))
     counts = seen.max() > 10 and (seen == seen.round()).all()
-    spread = np.nanmedian(np.nanstd(X, axis=0) / np.nanmean(X, axis=0)) > 0.25  # logarithms vary less
+    spread = np.nanmedian(np.nanstd(X, axis=0) - 0.25 * np.nanmean(X, axis=0)) > 0  # logarithms vary less
     return bool(large or skewed and spread and (seen.min() > 0 or counts or seen.max() > 30))
 
 
-@quiet()
 def just_below(X: np.ndarray) -> np.ndarray:
     """For each column, its smallest value less half a standard deviation (less 1, if it does not vary)."""
-    spread = np.nanstd(X, axis=0)
-    return np.nanmin(X, axis=0) - np.where(spread > 1e-12, spread / 2, 1.0)
+    spread = observed(np.nanstd, X)
+    return np.fmin.reduce(X) - np.where(spread > 1e-12, spread / 2, 1.0)
 
 
 class Prepare(TransformerMixin, BaseEstimator):
@@ -68,7 +66,6 @@ class Prepare(TransformerMixin, BaseEstimator):
     def __init__(self, log: bool | str = "auto", normalize: str = "none", missing: str = "random") -> None:
         self.log, self.normalize, self.missing = log, normalize, missing
 
-    @quiet()
     def fit(self, X: Any, y: Any = None) -> "Prepare":
         choice("normalize", self.normalize, ["none", "median"])
         choice("missing", self.missing, ["low", "random"])
@@ -83,19 +80,18 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.zero_is_low_ = self.log_columns_ | far
 
         values, low = self._scale(values)
-        self.centre_ = np.nanmedian(values, axis=0) if self.normalize == "median" else None
+        self.centre_ = observed(np.nanmedian, values) if self.normalize == "median" else None
         filled = np.where(low, -np.inf, values)
-        varies = np.nanmax(filled, axis=0) > np.nanmin(filled, axis=0)
+        varies = np.fmax.reduce(filled) > np.fmin.reduce(filled)
         self.kept_ = varies & (np.isfinite(values).sum(axis=0) >= min(FEWEST_VALUES, len(values) // 2))
         if not self.kept_.any():
             raise InputError("Every feature is constant or almost never measured. Check the table's values.")
         values = self._level(values)
-        self.floor_ = np.where(self.log_columns_, np.nanmin(values, axis=0) - 1, just_below(values))
+        self.floor_ = np.where(self.log_columns_, np.fmin.reduce(values) - 1, just_below(values))
         self.dropped_ = list(frame.columns[~self.kept_])
         self.notes_ = list(self._notes(low[:, self.kept_], np.isnan(filled[:, self.kept_])))
         return self
 
-    @quiet()
     def transform(self, X: Any) -> pd.DataFrame:
         """Features are matched by name. Those that a cohort lacks stay NaN: not measured is not low."""
         check_is_fitted(self)
@@ -122,7 +118,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         if self.centre_ is None:
             return X
         alike = self.log_columns_ == self.logged_
-        return X - np.outer(np.nan_to_num(np.nanmedian((X - self.centre_)[:, alike], axis=1)), alike)
+        return X - np.outer(np.nan_to_num(observed(np.nanmedian, (X - self.centre_)[:, alike], 1)), alike)
 
     def _notes(self, low: np.ndarray, gaps: np.ndarray) -> Iterator[str]:
         if self.logged_:
