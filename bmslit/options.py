@@ -12,7 +12,7 @@ from bmslit.errors import InputError, suggest
 
 def _text(value: Any) -> str:
     if isinstance(value, Mapping | list | tuple):
-        raise ValueError("must be a single value")
+        raise ValueError("must be a single value.")
     return str(value)
 
 
@@ -27,7 +27,7 @@ def _names(value: Any) -> str | list[str]:
 def _whole(least: int) -> Callable[[Any], int]:
     def convert(value: Any) -> int:
         if not (str(value).isdecimal() and least <= int(value) < 2**32):
-            raise ValueError(f"must be a whole number from {least} to {2**32 - 1}")
+            raise ValueError(f"must be a whole number from {least} to {2**32 - 1}.")
         return int(value)
 
     return convert
@@ -39,13 +39,13 @@ def _fraction(value: Any) -> float:
             return float(value)
     except (TypeError, ValueError):
         pass
-    raise ValueError("must be a number between 0 and 1, such as 0.1")
+    raise ValueError("must be a number between 0 and 1, such as 0.1.")
 
 
 def _one_of(*allowed: str) -> Callable[[Any], str]:
     def convert(value: Any) -> str:
         if value not in allowed:
-            raise ValueError(f"is not known. {suggest(value, allowed).rstrip('.')}")
+            raise ValueError(f"is not known. {suggest(value, allowed)}")
         return value
 
     return convert
@@ -53,7 +53,7 @@ def _one_of(*allowed: str) -> Callable[[Any], str]:
 
 def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise ValueError("must hold keys and values")
+        raise ValueError("must hold keys and values.")
     return dict(value)
 
 
@@ -115,7 +115,7 @@ class Options:
             try:
                 values[name] = known[name]["convert"](value)
             except ValueError as error:
-                raise InputError(f"{name.replace('_', '-')}: {value!r} {error}".rstrip("?") + ".") from None
+                raise InputError(f"{name.replace('_', '-')}: {value!r} {error}") from None
             if folder and known[name]["convert"] is _path:
                 values[name] = str(folder / Path(values[name]).expanduser())
         return cls(**values)

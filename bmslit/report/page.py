@@ -19,7 +19,13 @@ templates = Environment(loader=PackageLoader("bmslit.report"), autoescape=True, 
 
 
 def _maths(tex: str, settings: dict[str, Any] | None = None) -> str:
-    return convert(tex, display="block" if settings is None or settings["display_mode"] else "inline")
+    """MathML, with the spacing that TeX would give."""
+    tex = re.sub(r"\\tag\{", r"\\qquad \g<0>", tex)
+    maths = convert(tex, display="block" if settings is None or settings["display_mode"] else "inline")
+    maths = re.sub(r"<mo( stretchy=.false.)?>(&#x000(7C|2F);)", r'<mo lspace="0" rspace="0"\1>\2', maths)
+    maths = re.sub(r"<mi>(log|exp|det|sin|cos)</mi>", r'<mo lspace="0.15em" rspace="0.15em">\1</mo>', maths)
+    maths = re.sub(r"<mi>(&#x003[9A].;)", r'<mi mathvariant="normal">\1', maths)  # Greek capitals
+    return maths.replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")
 
 
 _markdown = MarkdownIt("commonmark").enable("table").use(anchors_plugin, max_level=3)
