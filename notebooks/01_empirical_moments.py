@@ -52,24 +52,24 @@ rng = np.random.default_rng(seed)
 # **panel**.
 #
 # The paper describes a Gaussian by its mean $m$ and its **precision** $\Gamma$, which is the inverse of its
-# covariance. In $d$ dimensions, with $|\Gamma|$ for the determinant,
+# covariance. In $d$ dimensions, with ${|\Gamma|}$ for the determinant,
 #
 # $$
-# \mathcal{N}(x; m, \Gamma) = (2\pi)^{-d/2} \, |\Gamma|^{1/2} \exp\left( -\frac{1}{2} (x - m)^\top \Gamma (x -
-# m) \right) .
+# \mathcal{N}(x; m, \Gamma) = (2\pi)^{-d/2} \, {|\Gamma|}^{1/2} \, \exp\left( -\frac{1}{2} (x - m)^\top \Gamma
+# (x - m) \right) .
 # $$
 #
 # The proteins that are not markers follow one Gaussian that is **common**, $\mathcal{C}$, to everyone:
 #
 # $$
-# x^- \sim \mathcal{N}(m_{\mathcal{C}}, \Gamma_{\mathcal{C}}) . \tag{2}
+# x^- \; \sim \; \mathcal{N}(m_{\mathcal{C}}, \Gamma_{\mathcal{C}}) . \tag{2}
 # $$
 #
 # The markers follow a different Gaussian for each status:
 #
 # $$
-# x^+ \mid b = \mathcal{P} \sim \mathcal{N}(m_{\mathcal{P}}, \Gamma_{\mathcal{P}}) , \qquad
-# x^+ \mid b = \mathcal{H} \sim \mathcal{N}(m_{\mathcal{H}}, \Gamma_{\mathcal{H}}) . \tag{3}
+# x^+ \mid b = \mathcal{P} \; \sim \; \mathcal{N}(m_{\mathcal{P}}, \Gamma_{\mathcal{P}}) , \qquad
+# x^+ \mid b = \mathcal{H} \; \sim \; \mathcal{N}(m_{\mathcal{H}}, \Gamma_{\mathcal{H}}) . \tag{3}
 # $$
 #
 # So a marker may differ between the cohorts in its mean, in its variance, or in its correlation with other
@@ -193,8 +193,8 @@ print(f"log likelihood: {by_block:.3f}")
 # proteins. Multiplying the densities adds their exponents:
 #
 # $$
-# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, |\Gamma|^{n/2}
-# \exp\left( -\frac{1}{2} \sum_{i=1}^n (x_i - m)^\top \Gamma (x_i - m) \right) .
+# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, {|\Gamma|}^{n/2}
+# \, \exp\left( -\frac{1}{2} \sum_{i=1}^n (x_i - m)^\top \Gamma (x_i - m) \right) .
 # $$
 #
 # We want to do the sum once, before we know $m$ and $\Gamma$.
@@ -202,13 +202,14 @@ print(f"log likelihood: {by_block:.3f}")
 # ### One protein
 #
 # With $d = 1$ the precision is a number, and the sum is $\Gamma \sum_i (x_i - m)^2$. Go from $x_i$ to $m$ by
-# way of the empirical mean $\bar{x} = \frac{1}{n} \sum_i x_i$:
+# way of the empirical mean $\overline{x} = \frac{1}{n} \sum_i x_i$:
 #
 # $$
 # \begin{align*}
-# \sum_i (x_i - m)^2 &= \sum_i \left( (x_i - \bar{x}) + (\bar{x} - m) \right)^2 \\
-# &= \sum_i (x_i - \bar{x})^2 + 2 (\bar{x} - m) \sum_i (x_i - \bar{x}) + n (\bar{x} - m)^2 \\
-# &= \sum_i (x_i - \bar{x})^2 + n (\bar{x} - m)^2 .
+# \sum_i (x_i - m)^2 &= \sum_i \left( (x_i - \overline{x}) + (\overline{x} - m) \right)^2 \\
+# &= \sum_i (x_i - \overline{x})^2 + 2 (\overline{x} - m) \sum_i (x_i - \overline{x}) + n (\overline{x} - m)^2
+# \\
+# &= \sum_i (x_i - \overline{x})^2 + n (\overline{x} - m)^2 .
 # \end{align*}
 # $$
 #
@@ -232,40 +233,41 @@ print(f"log likelihood: {by_block:.3f}")
 # \right] .
 # $$
 #
-# Split $x_i - m$ as before, into $u_i = x_i - \bar{x}$ and $v = \bar{x} - m$. Both cross terms hold
+# Split $x_i - m$ as before, into $u_i = x_i - \overline{x}$ and $v = \overline{x} - m$. Both cross terms hold
 # $\sum_i u_i = 0$:
 #
 # $$
 # \begin{align*}
 # \sum_i (u_i + v)(u_i + v)^\top
 # &= \sum_i u_i u_i^\top + \left( \sum_i u_i \right) v^\top + v \left( \sum_i u_i \right)^\top + n v v^\top \\
-# &= S + n (\bar{x} - m)(\bar{x} - m)^\top .
+# &= S + n (\overline{x} - m)(\overline{x} - m)^\top .
 # \end{align*}
 # $$
 #
-# Here $S = \sum_i (x_i - \bar{x})(x_i - \bar{x})^\top$ is the **scatter matrix**. The paper works with the
-# empirical covariance $\bar{R} = S / n$. Putting the sum back gives the result of its Appendix 1:
+# Here $S = \sum_i (x_i - \overline{x})(x_i - \overline{x})^\top$ is the **scatter matrix**. The paper works
+# with the empirical covariance $\overline{R} = S / n$. Putting the sum back gives the result of its Appendix
+# 1:
 #
 # $$
-# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, |\Gamma|^{n/2}
-# \exp\left( -\frac{n}{2} \operatorname{Tr}\left[ \Gamma \left( \bar{R} + (\bar{x} - m)(\bar{x} - m)^\top
-# \right) \right] \right) .
+# \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, {|\Gamma|}^{n/2}
+# \, \exp\left( -\frac{n}{2} \operatorname{Tr}\left[ \Gamma \left( \overline{R} + (\overline{x} -
+# m)(\overline{x} - m)^\top \right) \right] \right) .
 # \tag{22}
 # $$
 #
 # Equation (5) is the same line written for the patients' block, where $n = N_{\mathcal{P}}$ and $d = P^+$:
 #
 # $$
-# (2\pi)^{-N_{\mathcal{P}} P^+ / 2} \, |\Gamma_{\mathcal{P}}|^{N_{\mathcal{P}}/2}
-# \exp\left( -\frac{N_{\mathcal{P}}}{2} \operatorname{Tr}\left[ \Gamma_{\mathcal{P}} \left(
-# \bar{R}_{\mathcal{P}}^+
-# + (\bar{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})(\bar{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})^\top \right)
-# \right] \right) .
+# (2\pi)^{-N_{\mathcal{P}} P^+ / 2} \, {|\Gamma_{\mathcal{P}}|}^{N_{\mathcal{P}}/2}
+# \, \exp\left( -\frac{N_{\mathcal{P}}}{2} \operatorname{Tr}\left[ \Gamma_{\mathcal{P}} \left(
+# \overline{R}_{\mathcal{P}}^+
+# + (\overline{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})(\overline{x}_{\mathcal{P}}^+ - m_{\mathcal{P}})^\top
+# \right) \right] \right) .
 # \tag{5}
 # $$
 #
-# The library holds $n$, $\bar{x}$ and $S$ in a `Moments`. For symmetric matrices, the trace of a product is
-# the sum of the products of their entries, which is how the last line below computes it.
+# The library holds $n$, $\overline{x}$ and $S$ in a `Moments`. For symmetric matrices, the trace of a product
+# is the sum of the products of their entries, which is how the last line below computes it.
 
 # %%
 show_source(Moments.of, Moments.log_likelihood)
@@ -276,7 +278,7 @@ for name, block in blocks.items():
 
 # %% [markdown]
 # > **A slip in the paper.** As we read them, (5) and (22) raise the determinant to the power $N/2$. Each of
-# > the $N_{\mathcal{P}}$ patients brings one factor $|\Gamma_{\mathcal{P}}|^{1/2}$, so the power is
+# > the $N_{\mathcal{P}}$ patients brings one factor ${|\Gamma_{\mathcal{P}}|}^{1/2}$, so the power is
 # > $N_{\mathcal{P}}/2$, as the paper's own line before (22) has it. The check above would fail otherwise.
 
 # %% [markdown]
@@ -324,14 +326,14 @@ plt.show()
 # rows and columns** from those of all $P$ proteins.
 #
 # The common block needs everyone's moments, and those follow from the two cohorts'. Call the cohorts 1 and 2,
-# and the gap between their means $g = \bar{x}_2 - \bar{x}_1$. The overall mean is
-# $\bar{x} = \bar{x}_1 + (n_2 / n) g = \bar{x}_2 - (n_1 / n) g$. Apply the split above to each cohort, with
-# $\bar{x}$ in the place of $m$:
+# and the gap between their means $g = \overline{x}_2 - \overline{x}_1$. The overall mean is
+# $\overline{x} = \overline{x}_1 + (n_2 / n) g = \overline{x}_2 - (n_1 / n) g$. Apply the split above to each
+# cohort, with $\overline{x}$ in the place of $m$:
 #
 # $$
 # \begin{align*}
-# S &= S_1 + n_1 (\bar{x}_1 - \bar{x})(\bar{x}_1 - \bar{x})^\top + S_2 + n_2 (\bar{x}_2 - \bar{x})(\bar{x}_2 -
-# \bar{x})^\top \\
+# S &= S_1 + n_1 (\overline{x}_1 - \overline{x})(\overline{x}_1 - \overline{x})^\top + S_2 + n_2
+# (\overline{x}_2 - \overline{x})(\overline{x}_2 - \overline{x})^\top \\
 # &= S_1 + S_2 + \frac{n_1 n_2^2 + n_2 n_1^2}{n^2} g g^\top \\
 # &= S_1 + S_2 + \frac{n_1 n_2}{n} g g^\top .
 # \end{align*}
@@ -358,10 +360,10 @@ assert_allclose(from_moments + statuses, by_person)
 # %% [markdown]
 # ## Centre first
 #
-# On paper, $S = \sum_i x_i x_i^\top - n \bar{x} \bar{x}^\top$, which needs no centring. In a computer it
-# subtracts two large numbers to get a small one. A float holds about 16 digits, and each factor of 10 between
-# the mean and the standard deviation costs two of them. The paper's simulated proteins have a mean of 1,000
-# and a standard deviation of 0.03.
+# On paper, $S = \sum_i x_i x_i^\top - n \overline{x} \overline{x}^\top$, which needs no centring. In a
+# computer it subtracts two large numbers to get a small one. A float holds about 16 digits, and each factor
+# of 10 between the mean and the standard deviation costs two of them. The paper's simulated proteins have a
+# mean of 1,000 and a standard deviation of 0.03.
 
 # %%
 deviations, ratios = rng.normal(size=(1000, 40, 1)).swapaxes(0, 1), np.logspace(0, 8, 17)
@@ -385,8 +387,8 @@ assert errors["sum of squares, then subtract"][-1] > 0.1 and errors["centre firs
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Use (22) to show that the likelihood of a block is largest at $m = \bar{x}$ and
-# $\Gamma = \bar{R}^{-1}$. Check with a numerical optimiser.
+# **1.** Use (22) to show that the likelihood of a block is largest at $m = \overline{x}$ and
+# $\Gamma = \overline{R}^{-1}$. Check with a numerical optimiser.
 
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}

@@ -39,17 +39,18 @@ rng = np.random.default_rng(seed)
 # %% [markdown]
 # ## The idea, with one protein
 #
-# For $n$ values with mean $\bar{x}$ and scatter $S$, the likelihood (22) is
+# For $n$ values with mean $\overline{x}$ and scatter $S$, the likelihood (22) is
 #
 # $$
-# (2\pi)^{-n/2} \, \Gamma^{n/2} \exp\left( -\frac{\Gamma}{2} \left( S + n (m - \bar{x})^2 \right) \right) .
+# (2\pi)^{-n/2} \, \Gamma^{n/2} \, \exp\left( -\frac{\Gamma}{2} \left( S + n (m - \overline{x})^2 \right)
+# \right) .
 # $$
 #
 # Choose a prior of the same shape: a power of $\Gamma$, times the exponential of $\Gamma$ times a quadratic
 # in $m$.
 #
 # $$
-# \frac{1}{K} \, \Gamma^{(\nu - 1)/2} \exp\left( -\frac{\Gamma}{2} \left( \Psi + \eta (m - \mu)^2 \right)
+# \frac{1}{K} \, \Gamma^{(\nu - 1)/2} \, \exp\left( -\frac{\Gamma}{2} \left( \Psi + \eta (m - \mu)^2 \right)
 # \right) .
 # $$
 #
@@ -70,32 +71,32 @@ rng = np.random.default_rng(seed)
 # inverse, $\Psi = \Lambda^{-1}$:
 #
 # $$
-# \mathcal{W}(\Gamma; \Lambda, \nu) = \frac{1}{K_{\mathcal{W}}} \, |\Gamma|^{(\nu - d - 1)/2}
-# \exp\left( -\frac{1}{2} \operatorname{Tr}[\Psi \Gamma] \right) .
+# \mathcal{W}(\Gamma; \Lambda, \nu) = \frac{1}{K_{\mathcal{W}}} \, {|\Gamma|}^{(\nu - d - 1)/2}
+# \, \exp\left( -\frac{1}{2} \operatorname{Tr}[\Psi \Gamma] \right) .
 # $$
 #
 # To find $K_{\mathcal{W}}$ we integrate over the $d(d+1)/2$ free entries of $\Gamma$, with two changes of
 # variable.
 #
 # **Remove the scale.** Write $\Lambda = L L^\top$ with $L$ lower triangular, and $\Gamma = L W L^\top$. Then
-# $\operatorname{Tr}[\Psi \Gamma] = \operatorname{Tr} W$ and $|\Gamma| = |\Lambda| |W|$. Entry $\Gamma_{ij}$
-# is $L_{ii} L_{jj} W_{ij}$ plus terms in earlier entries of $W$, so the Jacobian matrix is triangular, and
-# its determinant is $\prod_{i \ge j} L_{ii} L_{jj} = |L|^{d+1} = |\Lambda|^{(d+1)/2}$. Collecting the powers
-# of $|\Lambda|$,
+# $\operatorname{Tr}[\Psi \Gamma] = \operatorname{Tr} W$ and ${|\Gamma|} = {|\Lambda|} {|W|}$. Entry
+# $\Gamma_{ij}$ is $L_{ii} L_{jj} W_{ij}$ plus terms in earlier entries of $W$, so the Jacobian matrix is
+# triangular, and its determinant is $\prod_{i \ge j} L_{ii} L_{jj} = {|L|}^{d+1} = {|\Lambda|}^{(d+1)/2}$.
+# Collecting the powers of ${|\Lambda|}$,
 #
 # $$
-# K_{\mathcal{W}} = |\Lambda|^{\nu/2} \int |W|^{(\nu - d - 1)/2} \exp\left( -\frac{1}{2} \operatorname{Tr} W
-# \right) dW .
+# K_{\mathcal{W}} = {|\Lambda|}^{\nu/2} \int {|W|}^{(\nu - d - 1)/2} \, \exp\left( -\frac{1}{2}
+# \operatorname{Tr} W \right) dW .
 # $$
 #
 # **Take a square root.** Write $W = A A^\top$ with $A$ lower triangular and its diagonal positive. Then
-# $|W| = \prod_j A_{jj}^2$ and $\operatorname{Tr} W = \sum_{i \ge j} A_{ij}^2$. The Jacobian matrix is
+# ${|W|} = \prod_j A_{jj}^2$ and $\operatorname{Tr} W = \sum_{i \ge j} A_{ij}^2$. The Jacobian matrix is
 # triangular again. Its diagonal holds $\partial W_{jj} / \partial A_{jj} = 2 A_{jj}$, and
 # $\partial W_{ij} / \partial A_{ij} = A_{jj}$ for each of the $d - j$ rows $i > j$. So its determinant is
 # $\prod_j 2 A_{jj}^{d - j + 1}$, and the integral falls apart into one for each entry:
 #
 # $$
-# K_{\mathcal{W}} = |\Lambda|^{\nu/2} \prod_{i > j} \int_{-\infty}^{\infty} e^{-A_{ij}^2 / 2} \, dA_{ij}
+# K_{\mathcal{W}} = {|\Lambda|}^{\nu/2} \prod_{i > j} \int_{-\infty}^{\infty} e^{-A_{ij}^2 / 2} \, dA_{ij}
 # \; \prod_{j=1}^d \int_0^\infty 2 A_{jj}^{\nu - j} e^{-A_{jj}^2 / 2} \, dA_{jj} .
 # $$
 #
@@ -104,7 +105,7 @@ rng = np.random.default_rng(seed)
 # letter is taken). The powers of 2 add up to $\nu d / 2$, which leaves
 #
 # $$
-# K_{\mathcal{W}} = 2^{\nu d/2} \, |\Lambda|^{\nu/2} \, \gamma_d(\nu/2) , \qquad
+# K_{\mathcal{W}} = 2^{\nu d/2} \, {|\Lambda|}^{\nu/2} \, \gamma_d(\nu/2) , \qquad
 # \gamma_d(a) = \pi^{d(d-1)/4} \prod_{j=1}^d \gamma\left( a - \frac{j - 1}{2} \right) .
 # $$
 #
@@ -128,26 +129,26 @@ assert stats.ks_2samp(np.linalg.det(precisions), np.linalg.det(theirs)).pvalue >
 # ## The Normal-Wishart distribution
 #
 # Draw $\Gamma$ from a Wishart. Then draw $m$ from a Gaussian with mean $\mu$ and precision $\eta \Gamma$.
-# Since $|\eta \Gamma| = \eta^d |\Gamma|$, that Gaussian's density is
+# Since ${|\eta \Gamma|} = \eta^d {|\Gamma|}$, that Gaussian's density is
 #
 # $$
-# \left( \frac{\eta}{2\pi} \right)^{d/2} |\Gamma|^{1/2} \exp\left( -\frac{\eta}{2} (m - \mu)^\top \Gamma (m -
-# \mu) \right) .
+# \left( \frac{\eta}{2\pi} \right)^{d/2} {|\Gamma|}^{1/2} \, \exp\left( -\frac{\eta}{2} (m - \mu)^\top \Gamma
+# (m - \mu) \right) .
 # $$
 #
 # The joint density is the product of the two,
 #
 # $$
-# \mathcal{NW}(m, \Gamma) = \frac{1}{K} \, |\Gamma|^{(\nu - d)/2}
-# \exp\left( -\frac{1}{2} \left( \operatorname{Tr}[\Psi \Gamma] + \eta (m - \mu)^\top \Gamma (m - \mu) \right)
-# \right) ,
+# \mathcal{N}\mathcal{W}(m, \Gamma) = \frac{1}{K} \, {|\Gamma|}^{(\nu - d)/2}
+# \, \exp\left( -\frac{1}{2} \left( \operatorname{Tr}[\Psi \Gamma] + \eta (m - \mu)^\top \Gamma (m - \mu)
+# \right) \right) ,
 # \tag{23}
 # $$
 #
 # and its constant is the product of the two constants. It does not depend on $\mu$.
 #
 # $$
-# K = (2\pi)^{d/2} \, \eta^{-d/2} \, 2^{\nu d/2} \, |\Psi|^{-\nu/2} \, \gamma_d(\nu/2) . \tag{24}
+# K = (2\pi)^{d/2} \, \eta^{-d/2} \, 2^{\nu d/2} \, {|\Psi|}^{-\nu/2} \, \gamma_d(\nu/2) . \tag{24}
 # $$
 #
 # The library keeps $(\mu, \eta, \nu, \Psi)$ in a `Hyper`. We type in (23) with the library's constant, and
@@ -176,33 +177,34 @@ for m, Gamma in points:
 # Multiply (23) by the likelihood (22), and use the trace to write both exponents alike:
 #
 # $$
-# \frac{(2\pi)^{-nd/2}}{K} \, |\Gamma|^{(\nu + n - d)/2} \exp\left( -\frac{1}{2} \operatorname{Tr}\left[
+# \frac{(2\pi)^{-nd/2}}{K} \, {|\Gamma|}^{(\nu + n - d)/2} \, \exp\left( -\frac{1}{2} \operatorname{Tr}\left[
 # \Gamma
-# \left( \Psi + S + \eta (m - \mu)(m - \mu)^\top + n (m - \bar{x})(m - \bar{x})^\top \right) \right] \right) .
+# \left( \Psi + S + \eta (m - \mu)(m - \mu)^\top + n (m - \overline{x})(m - \overline{x})^\top \right) \right]
+# \right) .
 # $$
 #
 # There are two quadratics in $m$, and (23) has room for one. We met the cure in chapter 1: a sum of squares
 # about any point $m$ is the scatter about the mean, plus the count times the squared distance from the mean
-# to $m$. Apply it to $\eta$ points at $\mu$ and $n$ points at $\bar{x}$. Their mean is
-# $\mu' = (\eta \mu + n \bar{x}) / (\eta + n)$. Their scatter, by the pooling formula, is
+# to $m$. Apply it to $\eta$ points at $\mu$ and $n$ points at $\overline{x}$. Their mean is
+# $\mu' = (\eta \mu + n \overline{x}) / (\eta + n)$. Their scatter, by the pooling formula, is
 # $\kappa \, b b^\top$, where
 #
 # $$
-# b = \bar{x} - \mu , \qquad \kappa = \frac{n \eta}{n + \eta} .
+# b = \overline{x} - \mu , \qquad \kappa = \frac{n \eta}{n + \eta} .
 # $$
 #
 # (This vector $b$ has nothing to do with the status.) Nothing in that algebra needed $\eta$ to be a whole
 # number. Hence
 #
 # $$
-# \eta (m - \mu)(m - \mu)^\top + n (m - \bar{x})(m - \bar{x})^\top = \kappa \, b b^\top + (\eta + n)(m -
-# \mu')(m - \mu')^\top .
+# \eta (m - \mu)(m - \mu)^\top + n (m - \overline{x})(m - \overline{x})^\top = \kappa \, b b^\top + (\eta +
+# n)(m - \mu')(m - \mu')^\top .
 # $$
 #
 # The product now has exactly the shape of (23), with the **posterior hyperparameters**
 #
 # $$
-# \nu' = \nu + n , \qquad \eta' = \eta + n , \qquad \mu' = \frac{\eta \mu + n \bar{x}}{\eta + n} , \qquad
+# \nu' = \nu + n , \qquad \eta' = \eta + n , \qquad \mu' = \frac{\eta \mu + n \overline{x}}{\eta + n} , \qquad
 # \Psi' = \Psi + S + \kappa \, b b^\top .
 # $$
 #
@@ -240,7 +242,8 @@ plt.show()
 # The evidence of a block is the integral of that product:
 #
 # $$
-# I = \int \mathcal{NW}(m, \Gamma) \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) \, dm \, d\Gamma . \tag{9}
+# I = \int \mathcal{N}\mathcal{W}(m, \Gamma) \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) \, dm \, d\Gamma .
+# \tag{9}
 # $$
 #
 # We have just shown that the integrand is $(2\pi)^{-nd/2} / K$ times the posterior density without its
@@ -255,7 +258,7 @@ plt.show()
 #
 # $$
 # I = \pi^{-nd/2} \left( \frac{\eta}{\eta + n} \right)^{d/2} \frac{\gamma_d((\nu + n)/2)}{\gamma_d(\nu/2)}
-# \, \frac{|\Psi|^{\nu/2}}{|\Psi + S + \kappa \, b b^\top|^{(\nu + n)/2}} .
+# \, \frac{{|\Psi|}^{\nu/2}}{{|\Psi + S + \kappa \, b b^\top|}^{(\nu + n)/2}} .
 # $$
 #
 # The data enter through one determinant, which is small when the samples lie close together. A block with no
@@ -297,7 +300,7 @@ for m, Gamma in points:
 # %% [markdown]
 # **Third, one sample at a time.** For a single sample $x$, we have $S = 0$ and $\kappa = \eta / (\eta + 1)$.
 # The determinant lemma, which [chapter 3](03_partition_evidence.ipynb) proves, says that
-# $|\Psi + \kappa b b^\top| = |\Psi| (1 + \kappa \, b^\top \Psi^{-1} b)$. So
+# ${|\Psi + \kappa b b^\top|} = {|\Psi|} (1 + \kappa \, b^\top \Psi^{-1} b)$. So
 #
 # $$
 # I \propto \left( 1 + \frac{\eta}{\eta + 1} (x - \mu)^\top \Psi^{-1} (x - \mu) \right)^{-(\nu + 1)/2} .
@@ -331,8 +334,8 @@ assert_allclose(total, prior.log_evidence(data))
 # constants once more:
 #
 # $$
-# \log E\left( e^{\operatorname{Tr}[B \Gamma]} \right) = -\frac{\nu}{2} \log \frac{|\Psi - 2B|}{|\Psi|}
-# = -\frac{\nu}{2} \log |\mathbf{I} - 2 B \Lambda|
+# \log E\left( e^{\operatorname{Tr}[B \Gamma]} \right) = -\frac{\nu}{2} \log \frac{{|\Psi - 2B|}}{{|\Psi|}}
+# = -\frac{\nu}{2} \log {|\mathbf{I} - 2 B \Lambda|}
 # = \nu \operatorname{Tr}[B \Lambda] + \nu \operatorname{Tr}[B \Lambda B \Lambda] + \cdots
 # $$
 #

@@ -281,25 +281,25 @@ plt.show()
 # $$
 # \det \begin{pmatrix} U & V \\ V^\top & W \end{pmatrix}
 # = \det \begin{pmatrix} U & V \\ 0 & W - V^\top U^{-1} V \end{pmatrix}
-# = |U| \, |W - V^\top U^{-1} V| .
+# = {|U|} \, {|W - V^\top U^{-1} V|} .
 # $$
 #
 # The matrix $W - V^\top U^{-1} V$ is the **Schur complement** of $U$. If $U$ is a single number, it is called
 # a **pivot**.
 #
-# The evidence of a block holds $|M + \kappa b b^\top|$, where $M = \Psi + S$ and $b = \bar{x} - \mu$. The
-# number $\kappa$ changes with the size of the block, through $\eta$, so we want it outside. Take $U = M$,
-# $V = b$ and $W = -1/\kappa$. Eliminating $M$ gives $|M| (-1/\kappa - b^\top M^{-1} b)$. Eliminating the
-# corner instead gives $(-1/\kappa) |M + \kappa b b^\top|$. They are equal, which is the **determinant
+# The evidence of a block holds ${|M + \kappa b b^\top|}$, where $M = \Psi + S$ and $b = \overline{x} - \mu$.
+# The number $\kappa$ changes with the size of the block, through $\eta$, so we want it outside. Take $U = M$,
+# $V = b$ and $W = -1/\kappa$. Eliminating $M$ gives ${|M|} (-1/\kappa - b^\top M^{-1} b)$. Eliminating the
+# corner instead gives $(-1/\kappa) {|M + \kappa b b^\top|}$. They are equal, which is the **determinant
 # lemma**:
 #
 # $$
-# |M + \kappa b b^\top| = |M| \, (1 + \kappa q) , \qquad q = b^\top M^{-1} b .
+# {|M + \kappa b b^\top|} = {|M|} \, (1 + \kappa q) , \qquad q = b^\top M^{-1} b .
 # $$
 #
-# So for every subset of the proteins we need two numbers, $|M|$ and $q$, each cut down to that subset. Border
-# $M$ with $b$, and put 0 in the corner. Then pivoting on the subset's proteins gives both: the pivots
-# multiply to $|M|$, and the corner ends as $-q$.
+# So for every subset of the proteins we need two numbers, ${|M|}$ and $q$, each cut down to that subset.
+# Border $M$ with $b$, and put 0 in the corner. Then pivoting on the subset's proteins gives both: the pivots
+# multiply to ${|M|}$, and the corner ends as $-q$.
 #
 # ### The recursion
 #
@@ -368,14 +368,15 @@ assert_allclose(searched.inclusion_, special.softmax(by_recursion) @ members, at
 print(f"{searched.visited_:,} partitions; the best has the markers {', '.join(searched.panel_)}")
 
 # %% [markdown]
-# Only `a`, `b` and `c` are real. The others came in on chance differences and chance correlations, helped by
-# a prior that expects six markers. We return to that prior below.
+# Only `a`, `b` and `c` are real. Anything else came in on chance differences and chance correlations, helped
+# by a prior that expects six markers. We return to that prior below.
 #
 # ### Without the list
 #
 # Reversing a list needs the list, and at $P = 36$ it would not fit in memory. We would rather find the common
 # block at the same moment as the markers. Call the markers $A$ and the rest $c$. Let $T$ be the Schur
-# complement of $M_{cc}$ in $M$, so that $|M| = |M_{cc}| |T|$. Solving $M g = b$ by the same elimination gives
+# complement of $M_{cc}$ in $M$, so that ${|M|} = {|M_{cc}|} {|T|}$. Solving $M g = b$ by the same elimination
+# gives
 #
 # $$
 # g_A = T^{-1} r , \qquad r = b_A - M_{Ac} M_{cc}^{-1} b_c , \qquad g_c = M_{cc}^{-1} (b_c - M_{cA} g_A) .
@@ -385,7 +386,7 @@ print(f"{searched.visited_:,} partitions; the best has the markers {', '.join(se
 # gives $q = q_c + r^\top g_A = q_c + g_A^\top T g_A$. So the two numbers for the rest are
 #
 # $$
-# |M_{cc}| = |M| \, |(M^{-1})_{AA}| , \qquad q_c = q - g_A^\top \left( (M^{-1})_{AA} \right)^{-1} g_A .
+# {|M_{cc}|} = {|M|} \, {|(M^{-1})_{AA}|} , \qquad q_c = q - g_A^\top \left( (M^{-1})_{AA} \right)^{-1} g_A .
 # $$
 #
 # The first is **Jacobi's identity**. Both right-hand sides are what `visit` finds for the *markers*, if we
@@ -433,18 +434,24 @@ show_source(as_minors)
 # The uniform prior has $t_s = \binom{P}{s} / 2^P$, which is all but certain that about half of the proteins
 # are markers. The "sparse" prior keeps $t_0 = 1/2$ for "no marker", and shares the other half in proportion
 # to $(2/3)^s$. Each single protein then starts with odds of about $1 : 3P$ against "no marker", so trying
-# more proteins does not by itself make a discovery more probable. The paper's search among panels of a fixed
-# size has $t_s = 1$ for that size.
+# more proteins does not by itself make a discovery more probable.
+#
+# That rule makes the odds on one further protein $w(s) / w(s - 1) = (2/3) \, s / (P + 1 - s)$. They grow as
+# the outsiders run out, and would sweep the last few proteins into a large panel, so the library caps them at
+# $1/3$. The paper's search among panels of a fixed size is one more prior of this kind, with $t_s = 1$ for
+# that size.
 
 
 # %%
 def sparse(P):
-    decay = (2 / 3) ** np.arange(1, P + 1)
-    return np.append(1, decay / decay.sum()) / 2
+    """The probability of each size from 0 to P."""
+    s = np.arange(1, P + 1)
+    t = special.comb(P, s) * np.cumprod(np.minimum(2 / 3 * s / (P + 1 - s), 1 / 3))
+    return np.append(1, t / t.sum()) / 2
 
 
 s = np.arange(22)
-assert_allclose(sparse(21)[1] / 21 / sparse(21)[0], 1 / (3 * 21), rtol=1e-3)
+assert_allclose(sparse(100)[1] / 100 / sparse(100)[0], 1 / (3 * 100), rtol=1e-3)
 
 plt.bar(s - 0.2, special.comb(21, s) / 2**21, 0.4, color=BLUE, label="uniform (the paper)")
 plt.bar(s + 0.2, sparse(21), 0.4, color=RED, label="sparse")

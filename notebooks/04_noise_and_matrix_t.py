@@ -77,8 +77,8 @@ rng = np.random.default_rng(seed)
 # its true concentrations:
 #
 # $$
-# I(\mathbf{x}) = \int \mathcal{NW}(m, \Gamma) \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) \, dm \, d\Gamma .
-# \tag{13}
+# I(\mathbf{x}) = \int \mathcal{N}\mathcal{W}(m, \Gamma) \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) \, dm \,
+# d\Gamma . \tag{13}
 # $$
 #
 # We can do (12) and (13) exactly. The integral over $\mathbf{x}$ is the trouble, and the plan is to make
@@ -90,8 +90,9 @@ rng = np.random.default_rng(seed)
 # Let $E = \sum_n (y_n - x_n)(y_n - x_n)^\top$. By the trace trick of chapter 1, the integrand of (12) is
 #
 # $$
-# \frac{(2\pi)^{-NP/2}}{K_{\mathcal{W}}} \, |\Gamma_\varepsilon|^{(\nu_\varepsilon + N - P - 1)/2}
-# \exp\left( -\frac{1}{2} \operatorname{Tr}\left[ (\Psi_\varepsilon + E) \Gamma_\varepsilon \right] \right) .
+# \frac{(2\pi)^{-NP/2}}{K_{\mathcal{W}}} \, {|\Gamma_\varepsilon|}^{(\nu_\varepsilon + N - P - 1)/2}
+# \, \exp\left( -\frac{1}{2} \operatorname{Tr}\left[ (\Psi_\varepsilon + E) \Gamma_\varepsilon \right] \right)
+# .
 # $$
 #
 # This is a Wishart density without its constant $K'_{\mathcal{W}}$, with $\nu_\varepsilon + N$ degrees of
@@ -101,7 +102,8 @@ rng = np.random.default_rng(seed)
 # $$
 # I_\varepsilon(\mathbf{x}) = (2\pi)^{-NP/2} \frac{K'_{\mathcal{W}}}{K_{\mathcal{W}}}
 # = \pi^{-NP/2} \, \frac{\gamma_P((\nu_\varepsilon + N)/2)}{\gamma_P(\nu_\varepsilon/2)} \,
-# \frac{|\Psi_\varepsilon|^{\nu_\varepsilon/2}}{|\Psi_\varepsilon + E|^{(\nu_\varepsilon + N)/2}} . \tag{14}
+# \frac{{|\Psi_\varepsilon|}^{\nu_\varepsilon/2}}{{|\Psi_\varepsilon + E|}^{(\nu_\varepsilon + N)/2}} .
+# \tag{14}
 # $$
 #
 # As a function of $\mathbf{x}$, this has a name. Take $n$ vectors of length $d$, whose scatter about given
@@ -109,10 +111,10 @@ rng = np.random.default_rng(seed)
 #
 # $$
 # \mathcal{T}(E; q, \Omega) = \pi^{-nd/2} \, \frac{\gamma_d((q + n + d - 1)/2)}{\gamma_d((q + d - 1)/2)} \,
-# |\Omega|^{-n/2} \, |\mathbf{I} + \Omega^{-1} E|^{-(q + n + d - 1)/2} .
+# {|\Omega|}^{-n/2} \, {|\mathbf{I} + \Omega^{-1} E|}^{-(q + n + d - 1)/2} .
 # $$
 #
-# Take $|\Psi_\varepsilon|$ out of the last determinant in (14), and it reads
+# Take ${|\Psi_\varepsilon|}$ out of the last determinant in (14), and it reads
 # $I_\varepsilon = \mathcal{T}(E; \nu_\varepsilon + 1 - P, \Psi_\varepsilon)$, centred on the measurements. We
 # check it by averaging the likelihood over precisions drawn from the Wishart.
 
@@ -138,15 +140,15 @@ assert abs(likelihood.mean() - np.exp(log_matrix_t(errors, nu + 1 - 2, psi))) < 
 # $\log(1 + t) \approx t$ for small $t$,
 #
 # $$
-# \frac{q + n + d - 1}{2} \log |\mathbf{I} + \Omega^{-1} E| = \frac{q + n + d - 1}{2} \sum_j
+# \frac{q + n + d - 1}{2} \log {|\mathbf{I} + \Omega^{-1} E|} = \frac{q + n + d - 1}{2} \sum_j
 # \log\left( 1 + \frac{\lambda_j}{q} \right) \to \frac{1}{2} \sum_j \lambda_j = \frac{1}{2}
 # \operatorname{Tr}[\Sigma^{-1} E] .
 # $$
 #
 # For large $a$, $\gamma(a + n/2) / \gamma(a)$ behaves as $a^{n/2}$. So the ratio of gammas behaves as
-# $(q/2)^{nd/2}$, and with $\pi^{-nd/2} |q \Sigma|^{-n/2}$ it makes $(2\pi)^{-nd/2} |\Sigma|^{-n/2}$. Those
-# are the exponent and the constant of $n$ independent Gaussians with covariance $\Sigma = \Omega / q$. For
-# the noise,
+# $(q/2)^{nd/2}$, and with $\pi^{-nd/2} {|q \Sigma|}^{-n/2}$ it makes $(2\pi)^{-nd/2} {|\Sigma|}^{-n/2}$.
+# Those are the exponent and the constant of $n$ independent Gaussians with covariance $\Sigma = \Omega / q$.
+# For the noise,
 #
 # $$
 # I_\varepsilon(\mathbf{x}) \approx \prod_{n=1}^N \mathcal{N}(x_n; y_n, \Sigma_\varepsilon^{-1}) , \qquad
@@ -187,36 +189,37 @@ plt.show()
 # Only the determinant in $K'$ depends on $\mathbf{x}$. With $\kappa = n \eta / (n + \eta)$,
 #
 # $$
-# I(\mathbf{x}) = C \, \left| \Psi + \kappa (\bar{x} - \mu)(\bar{x} - \mu)^\top + \sum_i (x_i - \bar{x})(x_i -
-# \bar{x})^\top
+# I(\mathbf{x}) = C \, \left| \Psi + \kappa (\overline{x} - \mu)(\overline{x} - \mu)^\top + \sum_i (x_i -
+# \overline{x})(x_i - \overline{x})^\top
 # \right|^{-(\nu + n)/2} , \tag{16}
 # $$
 #
 # $$
 # C = \pi^{-nd/2} \left( \frac{\eta}{\eta + n} \right)^{d/2} \frac{\gamma_d((\nu + n)/2)}{\gamma_d(\nu/2)} \,
-# |\Psi|^{\nu/2} .
+# {|\Psi|}^{\nu/2} .
 # $$
 #
-# This would be a matrix t like (14), if the centre $\bar{x}$ did not move with $\mathbf{x}$. So the paper
-# **freezes** it at the mean of the measurements, $\bar{y}$. Then the first two terms are a constant matrix,
-# and the third is a scatter about a fixed centre:
+# This would be a matrix t like (14), if the centre $\overline{x}$ did not move with $\mathbf{x}$. So the
+# paper **freezes** it at the mean of the measurements, $\overline{y}$. Then the first two terms are a
+# constant matrix, and the third is a scatter about a fixed centre:
 #
 # $$
-# \Pi = \Psi + \kappa (\bar{y} - \mu)(\bar{y} - \mu)^\top , \qquad E = \sum_i (x_i - \bar{y})(x_i -
-# \bar{y})^\top .
+# \Pi = \Psi + \kappa (\overline{y} - \mu)(\overline{y} - \mu)^\top , \qquad E = \sum_i (x_i -
+# \overline{y})(x_i - \overline{y})^\top .
 # $$
 #
-# Now $I \approx C \, |\Pi + E|^{-(\nu + n)/2}$. Compare it with (14), with $\Pi$ in the place of
+# Now $I \approx C \, {|\Pi + E|}^{-(\nu + n)/2}$. Compare it with (14), with $\Pi$ in the place of
 # $\Psi_\varepsilon$. The powers of $\pi$ and the gammas match, but $C$ has the factor in $\eta$, and has
-# $|\Psi|$ where the matrix t has $|\Pi|$. So
+# ${|\Psi|}$ where the matrix t has ${|\Pi|}$. So
 #
 # $$
 # I(\mathbf{x}) \approx F \; \mathcal{T}(E; \nu + 1 - d, \Pi) , \qquad
-# F = \left( \frac{\eta}{\eta + n} \right)^{d/2} \left( \frac{|\Psi|}{|\Pi|} \right)^{\nu/2} .
+# F = \left( \frac{\eta}{\eta + n} \right)^{d/2} \left( \frac{{|\Psi|}}{{|\Pi|}} \right)^{\nu/2} .
 # $$
 #
-# $F$ does not depend on $\mathbf{x}$, but it does depend on the partition, so we must keep it. If $\bar{y}$
-# happens to equal $\bar{x}$, nothing has been approximated yet, which lets us check (15), (16) and $F$.
+# $F$ does not depend on $\mathbf{x}$, but it does depend on the partition, so we must keep it. If
+# $\overline{y}$ happens to equal $\overline{x}$, nothing has been approximated yet, which lets us check (15),
+# (16) and $F$.
 
 # %%
 block, x = Hyper(mu=np.zeros(2), eta=0.4, nu=nu, psi=psi), rng.normal(3, 1, size=(15, 2))
@@ -229,7 +232,7 @@ assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_eviden
 # Last, this matrix t too is replaced by its Gaussian limit:
 #
 # $$
-# I(\mathbf{x}) \approx F \prod_{i=1}^n \mathcal{N}(x_i; \bar{y}, \Sigma^{-1}) , \qquad \Sigma =
+# I(\mathbf{x}) \approx F \prod_{i=1}^n \mathcal{N}(x_i; \overline{y}, \Sigma^{-1}) , \qquad \Sigma =
 # \frac{\Pi}{\nu + 1 - d} .
 # $$
 
@@ -239,7 +242,8 @@ assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_eviden
 # Every factor is now a product over people, so the integral over $\mathbf{x}$ is one small integral for each
 # person. Take someone in cohort $k$, which is $\mathcal{P}$ or $\mathcal{H}$. Their markers belong to block
 # $k$ and their other proteins to block $\mathcal{C}$. Together these make one Gaussian for $x_n$, with centre
-# $c_k = (\bar{y}_k^+, \bar{y}_{\mathcal{C}}^-)$ and a block-diagonal covariance $B_k$. What is left to do is
+# $c_k = (\overline{y}_k^+, \overline{y}_{\mathcal{C}}^-)$ and a block-diagonal covariance $B_k$. What is left
+# to do is
 #
 # $$
 # \int \mathcal{N}(y_n; x_n, \Sigma_\varepsilon^{-1}) \, \mathcal{N}(x_n; c_k, B_k^{-1}) \, dx_n .
@@ -255,14 +259,14 @@ assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_eviden
 # 0 & \Pi_{\mathcal{C}} / (\nu_{\mathcal{C}} + 1 - P^-) \end{pmatrix} .
 # $$
 #
-# Multiply over the $N_k$ people of each cohort, as in (22), and let $\bar{R}_k$ be the mean of
+# Multiply over the $N_k$ people of each cohort, as in (22), and let $\overline{R}_k$ be the mean of
 # $(y_n - c_k)(y_n - c_k)^\top$ among them:
 #
 # $$
 # f(\mathbf{y}, \mathbf{b} \mid \delta) \propto F_{\mathcal{P}} F_{\mathcal{H}} F_{\mathcal{C}} \prod_{k =
 # \mathcal{P}, \mathcal{H}}
-# |\Sigma_k|^{-N_k/2} \exp\left( -\frac{N_k}{2} \operatorname{Tr}\left[ \Sigma_k^{-1} \bar{R}_k \right]
-# \right) . \tag{17}
+# {|\Sigma_k|}^{-N_k/2} \, \exp\left( -\frac{N_k}{2} \operatorname{Tr}\left[ \Sigma_k^{-1} \overline{R}_k
+# \right] \right) . \tag{17}
 # $$
 #
 # The library takes $\Psi_\varepsilon$ to be diagonal, as the paper's experiments do. Then $\Sigma_k$ is block
@@ -297,11 +301,12 @@ for rows in Y.values[ill], Y.values[~ill]:
 assert_allclose(noisy.log_evidence(fitted.priors_, fitted.moments_, np.array([0, 1]), fitted.noise_), total)
 
 # %% [markdown]
-# > **A departure from the paper.** As we read the printed (17), its last factors are $|\Sigma_k|^{-1/2}$ and
-# > $\exp(-\operatorname{Tr}[\Sigma_k^{-1} \bar{R}_k] / 2)$, without the cohort sizes $N_k$. That counts each
-# > cohort as one person. The cell below runs both versions on the paper's own noisy simulation, for which it
-# > reports an error rate of 4.2%. Only the version derived here comes near that, so we take the difference to
-# > be a misprint.
+# > **A departure from the paper.** As we read the printed (17), its last factors are ${|\Sigma_k|}^{-1/2}$
+# > and $\exp(-\operatorname{Tr}[\Sigma_k^{-1} \overline{R}_k] / 2)$, without the cohort sizes $N_k$. That
+# > counts each cohort as one person. The cell below runs both versions on the paper's own noisy simulation,
+# > for which it reports an error rate of 4.2%. Only the version derived here comes near that, so we take the
+# > difference to be a misprint. The printed exponents in the factors $F$ also seem to lack their halves; both
+# > versions below keep $F$ as derived.
 
 
 # %%
@@ -338,7 +343,7 @@ assert rates["derived"].rate < 5 and rates["as read"].rate > 30
 # their likelihood is
 #
 # $$
-# (2\pi v)^{-(n-1)/2} \, n^{-1/2} \, e^{-S/(2v)} \times \mathcal{N}(\bar{y}; m, n / v) .
+# (2\pi v)^{-(n-1)/2} \, n^{-1/2} \, e^{-S/(2v)} \times \mathcal{N}(\overline{y}; m, n / v) .
 # $$
 #
 # The prior of $m$ is Gaussian, with variance $1/(\eta \Gamma)$. Integrating $m$ out adds the variances once
@@ -557,10 +562,11 @@ plt.show()
 assert named[3] < 3 and named[-1] > 50
 
 # %% [markdown]
-# So measure the noise if you can. Suppose that some samples were run more than once. Let $S_j$ be protein
-# $j$'s scatter about each sample's own mean, and let $q$ be the number of runs less the number of samples.
-# Those deviations have the likelihood $\Gamma^{q/2} e^{-\Gamma S_j / 2}$. Times the scale-free prior
-# $1/\Gamma$, that is a one-protein Wishart with $q$ degrees of freedom and $\Psi = S_j$.
+# `NoisyPartition` warns when a protein is over three times as spread out as its priors say, but as the figure
+# shows, the harm starts sooner. So measure the noise if you can. Suppose that some samples were run more than
+# once. Let $S_j$ be protein $j$'s scatter about each sample's own mean, and let $q$ be the number of runs
+# less the number of samples. Those deviations have the likelihood $\Gamma^{q/2} e^{-\Gamma S_j / 2}$. Times
+# the scale-free prior $1/\Gamma$, that is a one-protein Wishart with $q$ degrees of freedom and $\Psi = S_j$.
 #
 # `Wishart.from_replicates` gives every protein that posterior. Among $P$ proteins it takes
 # $\nu_\varepsilon = q + P - 1$, so that $\Sigma_\varepsilon$ holds the usual pooled variances $S_j / q$.
@@ -582,17 +588,17 @@ print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).rou
 #
 # $\Sigma_k$ changes with the size of the panel, so the recursion of chapter 3 does not apply. But with a
 # diagonal $\Psi$, a block's covariance is a diagonal matrix $D$ plus $c \, b b^\top$, where
-# $b = \bar{y} - \mu$ and $c = \kappa / (\nu + 1 - d)$. With $u = D^{-1} b$, the determinant lemma and its
-# companion for the inverse give
+# $b = \overline{y} - \mu$ and $c = \kappa / (\nu + 1 - d)$. With $u = D^{-1} b$, the determinant lemma and
+# its companion for the inverse give
 #
 # $$
-# |D + c \, b b^\top| = |D| (1 + c \, b^\top u) , \qquad
+# {|D + c \, b b^\top|} = {|D|} (1 + c \, b^\top u) , \qquad
 # (D + c \, b b^\top)^{-1} = D^{-1} - \frac{c \, u u^\top}{1 + c \, b^\top u} .
 # $$
 #
 # To prove the second, multiply it by $D + c \, b b^\top$: the terms in $b u^\top$ cancel. The lemma also
-# gives $|\Pi| / |\Psi| = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be factorised, only
-# three sums over a block's proteins and the quadratic form $u^\top S u$.
+# gives ${|\Pi|} / {|\Psi|} = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be factorised,
+# only three sums over a block's proteins and the quadratic form $u^\top S u$.
 
 # %%
 show_source(noisy.RankOne)

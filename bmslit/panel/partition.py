@@ -122,7 +122,7 @@ def _product(parts: list[Minors]) -> Minors:
     kept = [part for part in parts if part.slope.any() or np.count_nonzero(part.factor) > part.border.size]
     stacked = ["factor", "border", "weight", "offset", "slope"]
     fields = {name: np.concatenate([getattr(part, name) for part in kept]) for name in stacked}
-    fields |= {name: sum(getattr(part, name) for part in parts) for name in ["by_size", "by_feature"]}
+    fields |= {name: np.sum([getattr(p, name) for p in parts], axis=0) for name in ["by_size", "by_feature"]}
     return Minors(**fields, determinants=True)
 
 

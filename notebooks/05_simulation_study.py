@@ -1,0 +1,620 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 5. The simulation study, recomputed
+#
+# How often does each method name exactly the right proteins? This chapter repeats section 4 of Dridi et al.
+# (2017): Figures 1 and 2 and Tables 1 to 10, with the paper's number beside ours. Read
+# [chapter 3](03_partition_evidence.ipynb) for the noiseless method, which the paper calls **BMS-AS-D**, and
+# [chapter 4](04_noise_and_matrix_t.ipynb) for the noisy one, **BMS-AS-N**.
+#
+# The settings below are small, so that the chapter runs in under a minute. `make figures` runs it at the
+# paper's sizes and writes the results to `figures/dridi_tables.md`. Where the text says that a row agrees or
+# differs, it speaks of that larger run.
+
+# %% tags=["parameters"]
+draws = 3000  # studies for each true partition; the paper has 100,000
+wide_draws = 20  # the same, for 8 proteins or more; the paper has 1,000
+fohsic_studies = 500  # for each setting, over all its partitions
+seed = 0
+folder = ""  # where to save the figures and tables, if anywhere
+
+# %%
+from functools import cache, partial
+from pathlib import Path
+from time import process_time
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bmslit import NoisyPartition, NormalWishart, PanelSelector, Wishart, load_example
+from bmslit.evaluate.baselines import bhattacharyya, fohsic, lasso, t_test
+from bmslit.evaluate.simulation import NOISE, Design, Studies, error_rates, log_evidences, most_probable
+from bmslit.panel.moments import Moments
+from bmslit.panel.partition import log_evidence
+from bmslit.report.style import GREY, show_source, use_style
+
+use_style()
+
+# %% [markdown]
+# ## The experiment
+#
+# A simulated study is one draw from the model itself. Given the true partition:
+#
+# 1. Draw the prevalence $p$ uniformly from 0 to 1, and the status of each of $N$ people from equation (1).
+# 2. Draw a mean and a precision for each of the three blocks from the Normal-Wishart prior (23), with the
+#    moments $E(m) = 10^3$, $V(m) = 10^4$, $E(\Gamma) = 10^3$ and $V(\Gamma) = 10^4$.
+# 3. Draw the concentrations from (2) and (3).
+# 4. For noisy data, draw a noise precision with $E(\Gamma_\varepsilon) = 10^{-2}$ and
+#    $V(\Gamma_\varepsilon) = 10^{-5}$, and add the noise.
+#
+# It helps to turn these into standard deviations. People in one cohort differ by about 0.03. The two cohort
+# means of a marker differ by about 140, which is over 4,000 times as much. The noise is about 10.
+#
+# The paper needs millions of studies of 1,000 people each. But [chapter 1](01_empirical_moments.ipynb) showed
+# that the likelihood sees only each cohort's mean and scatter, and their distributions are known. For $n$
+# samples of a Gaussian with mean $m$ and covariance $C$, the empirical mean is Gaussian with covariance
+# $C/n$. The scatter is independent of it, and is Wishart with $n - 1$ degrees of freedom and scale $C$, which
+# Bartlett's construction in [chapter 2](02_normal_wishart.ipynb) draws with $P(P+1)/2$ random numbers. So we
+# draw the moments, and never the people.
+
+# %%
+show_source(Studies)
+
+# %% [markdown]
+# To check the shortcut, draw small studies both ways and compare the distribution of every pooled moment.
+
+# %%
+small, panel = Design(P=3, N=8, noise=NOISE), np.array([0, 2])
+shortcut = Studies(small, panel, 3000, seed).moments[2]
+long_way = Moments.of(np.array([X for X, y in Studies(small, panel, 3000, seed + 1).samples()]))
+
+for a, b in (shortcut.mean, long_way.mean), (shortcut.scatter, long_way.scatter):
+    assert stats.ks_2samp(a.reshape(3000, -1), b.reshape(3000, -1)).pvalue.min() > 1e-4
+
+# %% [markdown]
+# A method is right only if it names every marker and nothing else. With $N_r$ studies from each of the $2^P$
+# partitions, of which $E_i$ are misjudged for partition $i$, the **error rate** in percent is
+#
+# $$
+# \tau = \frac{100}{N_r 2^P} \sum_{i=1}^{2^P} E_i .
+# $$
+#
+# This is a proportion, so its Monte Carlo standard error is at most $\sqrt{\tau (100 - \tau) / (N_r 2^P)}$.
+
+# %%
+show_source(error_rates)
+
+# %% [markdown]
+# ## The methods
+#
+# The two Bayesian methods choose the partition with the largest evidence. `changes` lets them assume
+# something other than the truth.
+
+
+# %%
+def bayes(studies, **changes):
+    assumed = studies.design._replace(**changes)
+    return most_probable(log_evidences(studies, assumed), assumed)
+
+
+BAYES = {"BMS-AS-D": partial(bayes, noise=None), "BMS-AS-N": bayes}
+
+# %% [markdown]
+# The paper's first two rivals judge each protein alone. Write $g$ for the gap between its cohort means,
+# $n_1, n_2$ for the cohort sizes and $v_1, v_2$ for the cohort variances. **Student's t test** selects it if
+# the p-value of $t$ is below $\alpha$. The **Bhattacharyya distance** $D$ is minus the logarithm of the
+# overlap $\int \sqrt{f_1 f_2}$ of two Gaussians fitted to the cohorts, and selects it if $D$ passes a
+# threshold.
+#
+# $$
+# t = g \sqrt{\frac{n_1 n_2}{N} \cdot \frac{N - 2}{(n_1 - 1) v_1 + (n_2 - 1) v_2}} , \qquad
+# D = \frac{g^2}{4 (v_1 + v_2)} + \frac{1}{2} \log \frac{v_1 + v_2}{2 \sqrt{v_1 v_2}} .
+# $$
+#
+# The **LASSO** regresses the status $b$ on all the standardised proteins at once. It minimises
+# $\|b - X\beta\|^2 / (2N) + \lambda \sum_j {|\beta_j|}$, and selects the proteins whose $\beta_j$ is not
+# zero.
+
+# %%
+show_source(t_test, bhattacharyya, lasso)
+
+# %% [markdown]
+# Each rival has a threshold. As in the paper, we try a grid and report the best, which flatters them: nobody
+# could do that without knowing the truth. We add two variants, because the paper does not say which t test it
+# ran, or whether it standardised for the LASSO.
+
+# %%
+alphas, distances, penalties = np.logspace(-8, -1, 15), np.logspace(-1, 2, 13), np.logspace(-6, 0, 49)
+
+
+def welch(first, second):
+    """The t test that gives each cohort its own variance, and so needs two people in each."""
+    described = []
+    with np.errstate(all="ignore"):
+        for n, mean, scatter in first, second:
+            described += [mean, np.sqrt(scatter.diagonal(0, 1, 2) / (n[:, None] - 1)), n[:, None]]
+        return stats.ttest_ind_from_stats(*described, equal_var=False).pvalue
+
+
+RIVALS = {
+    "t test": lambda s: t_test(*s.moments[:2])[:, None] < alphas[:, None],
+    "t test, Welch": lambda s: welch(*s.moments[:2])[:, None] < alphas[:, None],
+    "LASSO": lambda s: lasso(*s.moments[:2], penalties),
+    "LASSO, raw": lambda s: lasso(*s.moments[:2], penalties, standardise=False),
+    "Bhattacharyya": lambda s: bhattacharyya(*s.moments[:2])[:, None] > distances[:, None],
+}
+
+# %% [markdown]
+# The last piece lays our results under the paper's. A star marks a figure that is more than three standard
+# errors from the paper's, counting the Monte Carlo error of both.
+
+
+# %%
+@cache
+def simulate(P, N, noise=None):
+    methods = BAYES if noise else RIVALS | {"BMS-AS-D": bayes}
+    return error_rates(Design(P, N, noise=noise), methods, draws, seed)
+
+
+def entry(errors, printed, their_studies):
+    """Our error rate at the best threshold, and its standard error."""
+    rate, error = (np.ravel(a)[np.argmin(errors.rate)] for a in errors[:2])
+    larger = max(rate, printed)
+    spread = np.sqrt(larger * (100 - larger) * (1 / errors.studies + 1 / their_studies))
+    return f"{rate:.3f} ± {error:.3f}" + " *" * int(abs(rate - printed) > 3 * spread)
+
+
+def compare(title, settings, paper, their_studies):
+    """`settings` maps each column's heading to its results, and `paper` each method to the printed row."""
+    rows = {}
+    for name in next(iter(settings.values())):
+        printed = paper[name.split(",")[0]]
+        if name in paper:
+            rows[name, "paper"] = [f"{value:g}" for value in printed]
+        ours = (results[name] for results in settings.values())
+        rows[name, "ours"] = list(map(entry, ours, printed, their_studies))
+    tables[title] = pd.DataFrame(rows, index=list(settings)).T
+    return tables[title]
+
+
+def finish(name):
+    if folder:
+        plt.savefig(Path(folder) / f"dridi_{name}.png", dpi=130)
+    plt.show()
+
+
+tables, by_P, by_three = {}, [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5
+
+# %% [markdown]
+# ## Figure 1: does the prior matter?
+#
+# The paper varies the prior variance $V(m)$ of the means, and finds that it stops mattering once it is large
+# enough. That can be read in two ways, so we draw both. Either the data stay as they are and only the
+# analyst's prior changes, or the data are drawn with the new variance as well.
+
+# %%
+variances = 10.0 ** np.array([-2, -1, 0, 1, 2, 3, 4, 6, 8])
+priors = [NormalWishart.from_moments(1e3, variance, 1e3, 1e4) for variance in variances]
+assumed = error_rates(Design(3, 1000), {p: partial(bayes, prior=p) for p in priors}, draws, seed)
+matched = {p: error_rates(Design(3, 1000, p), {"": bayes}, draws, seed)[""] for p in priors}
+
+for label, results in ("changed in the prior only", assumed), ("changed in the data too", matched):
+    rate, error = np.array([results[p][:2] for p in priors]).T
+    plt.errorbar(variances, rate, error, marker="o", label=label)
+    assert rate[0] > 10 * rate[-1] and np.ptp(rate[variances >= 1e3]) < 0.05
+plt.axvline(1e4, color=GREY, linestyle=":", label="the paper's setting")
+plt.gca().set(xscale="log", yscale="log", xlabel="prior variance of the means, V(m)", ylabel="error rate (%)")
+plt.legend()
+finish("figure1")
+
+# %% [markdown]
+# Both readings bear the paper out: from $V(m) = 10^3$ upwards the curve is flat. A prior that is far too
+# confident is ruinous, while one that is far too vague does no harm here, because the markers are so strong.
+# For weaker markers vagueness has a price, which [chapter 3](03_partition_evidence.ipynb) shows.
+
+# %% [markdown]
+# ## Figure 2: tuning the rivals
+
+# %%
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 3.3), sharey=True)
+for P in 1, 2, 3, 4:
+    left.loglog(alphas, simulate(P, 1000)["t test"].rate, label=f"P = {P}")
+    right.loglog(penalties, simulate(P, 1000)["LASSO"].rate)
+left.set(title="t test", xlabel="type I error α", ylabel="error rate (%)")
+right.set(title="LASSO", xlabel="penalty λ")
+left.legend()
+finish("figure2")
+
+assert simulate(3, 1000)["t test"].rate.min() < 0.5 and simulate(3, 1000)["LASSO"].rate.min() > 10
+
+# %% [markdown]
+# The t test only gains from a smaller $\alpha$, since a true marker's $t$ is in the thousands. The LASSO has
+# no good setting once there are two proteins, and its curve has two valleys. Every marker is almost a copy of
+# the status, so one marker predicts as well as two. A large $\lambda$ therefore drops the weaker markers. A
+# small one keeps them, but always selects something when there is no marker at all.
+
+# %% [markdown]
+# ## Tables 1 and 2: noiseless data
+#
+# **Table 1** varies the number of proteins, at $N = 1000$. All entries are error rates in percent.
+
+# %%
+paper = {
+    "t test": [0.2555, 0.4025, 0.471, 0.5209],
+    "LASSO": [0.3185, 4.865, 14.207, 27.2655],
+    "Bhattacharyya": [0.2245, 0.3743, 0.4496, 0.5008],
+    "BMS-AS-D": [0.0935, 0.1434, 0.1563, 0.1616],
+}
+compare(
+    "Table 1. Noiseless data, N = 1000", {f"P = {P}": simulate(P, 1000) for P in (1, 2, 3, 4)}, paper, by_P
+)
+
+# %% [markdown]
+# **Table 2** varies the number of people, at $P = 3$.
+
+# %%
+paper = {
+    "t test": [4.041, 0.8938, 0.471],
+    "LASSO": [20.5541, 15.9870, 14.207],
+    "Bhattacharyya": [3.6970, 0.8194, 0.4496],
+    "BMS-AS-D": [1.71, 0.32, 0.1563],
+}
+compare(
+    "Table 2. Noiseless data, P = 3", {f"N = {N}": simulate(3, N) for N in (100, 500, 1000)}, paper, by_three
+)
+
+# %% [markdown]
+# ### What these errors are
+#
+# With markers 4,000 standard deviations apart, why does any method fail at all? Because the prevalence is
+# uniform, so is the number of patients $k$:
+#
+# $$
+# \Pr(N_{\mathcal{P}} = k) = \binom{N}{k} \int_0^1 p^k (1 - p)^{N - k} \, dp
+# = \binom{N}{k} \frac{k! \, (N - k)!}{(N + 1)!} = \frac{1}{N + 1} .
+# $$
+#
+# So 2 studies in every $N + 1$ have no patients or no controls, and nothing to compare. A method that then
+# says "no marker" is wrong for all partitions but one, which gives an error rate of
+# $200 (1 - 2^{-P}) / (N + 1)$ percent. That is nearly the whole of the Bayesian row.
+
+# %%
+rows = {}
+for N in 100, 500, 1000:
+    errors = simulate(3, N)["BMS-AS-D"]
+    rows[f"N = {N}"] = [errors.rate, errors.empty, 200 * (1 - 2**-3) / (N + 1)]
+    assert errors.empty > 0.8 * errors.rate
+columns = ["BMS-AS-D", "of which a cohort is empty", "predicted from empty cohorts"]
+tables["Where the errors of Table 2 come from"] = empty = pd.DataFrame(rows, columns).map("{:.3f}".format)
+empty
+
+# %% [markdown]
+# The count is a little below the prediction, because even one cohort shows which proteins are correlated, and
+# that sometimes gives the partition away. So these tables mostly measure what a method does with a tiny
+# cohort. Row by row:
+#
+# - **BMS-AS-D** and **Bhattacharyya** agree with the paper in every column. The distance needs a variance
+#   from each cohort, so it also fails when a cohort has one person, which doubles its errors.
+# - **Student's t test** errs less than half as often as the paper's. It pools the variances, and so copes
+#   with a cohort of one. **Welch's** test cannot, and it agrees with the paper in every column, so that is
+#   probably the test that the paper ran. Against Student's, the lead of BMS-AS-D all but disappears.
+# - **The LASSO** is the worst method once there are two proteins, here as in the paper, but only its first
+#   column agrees. The paper does not give its solver or its scaling, and both matter when markers are this
+#   nearly collinear: compare the raw row. Our solution is exact, and is tested against scikit-learn. At
+#   $P = 4$ our best penalty lies in the left valley of Figure 2. At $\lambda = 0.03$, in the right one, our
+#   error climbs with $P$ much as the paper's does.
+
+# %%
+at = np.abs(np.log(penalties / 0.03)).argmin()
+print(f"LASSO at {penalties[at]:.2f}:", {P: f"{simulate(P, 1000)['LASSO'].rate[at]:.0f}%" for P in (2, 3, 4)})
+
+# %% [markdown]
+# ## Tables 3 to 6: a known number of markers
+#
+# If we are told that there are $M$ markers, we compare only the $\binom{P}{M}$ partitions of that size. The
+# rival here is **FOHSIC** (Song et al. 2012). The Hilbert-Schmidt independence criterion measures whether
+# people who are alike in their proteins are alike in status. With $K_{ij}$ and $L_{ij}$ for those two
+# likenesses, both set to zero for $i = j$, its unbiased estimate is
+#
+# $$
+# \mathrm{HSIC} = \frac{1}{N (N - 3)} \left[ \sum_{i,j} K_{ij} L_{ij}
+# + \frac{\sum_{i,j} K_{ij} \sum_{i,j} L_{ij}}{(N - 1)(N - 2)}
+# - \frac{2}{N - 2} \sum_{i,j,k} K_{ij} L_{jk} \right] .
+# $$
+#
+# FOHSIC adds one protein at a time, always the one that gives the largest HSIC. The paper names no kernel, so
+# we take a Gaussian one. It needs every pair of people, and so it is the one method that gets real samples,
+# and fewer studies: `make figures` gives it about 10,000 for each setting.
+
+# %%
+show_source(fohsic)
+
+# %% [markdown]
+# At the paper's size, Table 6 asks for 245 million evidences, so it pays to strip (10) down. With $M$ fixed
+# and one prior for all proteins, only the three posterior determinants differ between partitions. We compute
+# them by the elimination and Jacobi's identity of [chapter 3](03_partition_evidence.ipynb), on many studies
+# at once, and check the result against the literal formula.
+
+
+# %%
+def log_minors(matrices, panels):
+    """log|M_AA| for each panel A and each matrix M: (panels, draws)."""
+    A, product = matrices.transpose(1, 2, 0)[panels.T[:, None], panels.T], 1.0
+    while len(A):
+        product, A = product * A[0, 0], A[1:, 1:] - A[1:, :1] * (A[:1, 1:] / A[0, 0])
+    return np.log(product)
+
+
+def fixed_size_scores(studies):
+    design, (panels,), (prior, _) = studies.design, studies.design.panels(), studies.design.resolve()
+    total, pieces = 0.0, np.array_split(panels, 1 + len(panels) * studies.n.shape[1] // 5000)
+    for k, d in enumerate([design.size, design.size, design.P - design.size]):
+        posterior = prior._replace(eta=prior.eta_for(d)).updated(studies.moments[k])
+        M = np.asfortranarray(posterior.psi if k < 2 else np.linalg.inv(posterior.psi))
+        total -= posterior.nu / 2 * np.vstack([log_minors(M, piece) for piece in pieces])
+    return total.T
+
+
+trial = Studies(Design(6, 500, size=2), np.array([1, 4]), 50, seed)
+assert np.ptp(fixed_size_scores(trial) - log_evidences(trial, trial.design), axis=1).max() < 1e-3
+
+
+# %%
+def forward(studies):
+    return np.array(
+        [np.isin(range(X.shape[1]), fohsic(X, y, studies.design.size)) for X, y in studies.samples()]
+    )
+
+
+@cache
+def simulate_size(P, N, M):
+    design = Design(P, N, size=M)
+    best = {"BMS-AS-D": lambda studies: most_probable(fixed_size_scores(studies), design)}
+    each = max(1, round(fohsic_studies / len(design.panels()[0])))
+    results = error_rates(design, best, draws if P < 8 else wide_draws, seed)
+    return results | error_rates(design, {"FOHSIC": forward}, each, seed)
+
+
+# %% [markdown]
+# **Table 3** has two markers among three proteins.
+
+# %%
+paper = {"BMS-AS-D": [0.0723], "FOHSIC": [0.2907]}
+compare("Table 3. P = 3, N = 1000", {"M = 2": simulate_size(3, 1000, 2)}, paper, [300_000])
+
+# %% [markdown]
+# **Table 4** gives the time for one such study, from the samples to the decision. Ours are CPU times on
+# whatever machine ran this chapter, so only their order can be compared with the paper's.
+
+# %% tags=["nbval-ignore-output"]
+design = Design(3, 1000, size=2)
+(pairs,), (prior, _) = design.panels(), design.resolve()
+samples = list(Studies(design, pairs[0], 100, seed).samples())
+
+
+def decide(X, y):
+    first, second = Moments.of(X[y == 0]), Moments.of(X[y == 1])
+    return log_evidence([prior] * 3, [first, second, first.pooled(second)], pairs).argmax()
+
+
+times = pd.DataFrame({"paper": ["202 ms", "732 ms"]}, index=["BMS-AS-D", "FOHSIC"])
+for name, method in ("BMS-AS-D", decide), ("FOHSIC", partial(fohsic, size=2)):
+    start = process_time()
+    for X, y in samples:
+        method(X, y)
+    times.loc[name, "ours"] = f"{1000 * (process_time() - start) / len(samples):.2f} ms"
+tables["Table 4. Time for one study of Table 3"] = times
+times
+
+# %% [markdown]
+# **Table 5** varies the number of markers among eight proteins, and **Table 6** the number of proteins around
+# four markers.
+
+# %%
+paper = {"BMS-AS-D": [0.3014, 0.2107], "FOHSIC": [0.8271, 0.9107]}
+compare(
+    "Table 5. P = 8, N = 500", {f"M = {M}": simulate_size(8, 500, M) for M in (4, 6)}, paper, [70_000, 28_000]
+)
+
+# %%
+paper = {"BMS-AS-D": [0.3014, 0.1818], "FOHSIC": [0.8271, 0.8103]}
+compare(
+    "Table 6. M = 4, N = 500",
+    {f"P = {P}": simulate_size(P, 500, 4) for P in (8, 12)},
+    paper,
+    [70_000, 495_000],
+)
+
+# %% [markdown]
+# Every entry of Tables 3, 5 and 6 agrees with the paper, within Monte Carlo error. The paper puts FOHSIC's
+# errors down to its forward steps, but tiny cohorts are enough to explain them. With no people in a cohort,
+# or with one, the unbiased HSIC is zero whatever the proteins do. That happens in $4 / (N + 1)$ of the
+# studies, or 0.8% at $N = 500$, and FOHSIC then just takes the first columns.
+
+# %%
+status = (np.arange(500) == 0).astype(int)
+obvious = np.random.default_rng(seed).normal(size=(500, 8)) + np.outer(status, 1000 * (np.arange(8) >= 4))
+assert fohsic(obvious, status, 4) == [0, 1, 2, 3]  # the markers are 4 to 7
+
+# %% [markdown]
+# ## Tables 7 to 9: noisy data
+#
+# Now the noise is 300 times the biological spread. BMS-AS-N is told its size, and BMS-AS-D believes that
+# there is none. **Table 7** varies the number of proteins, and **Table 8** the number of people.
+
+# %%
+paper = {"BMS-AS-D": [16.82, 32.784, 48.740, 63.686], "BMS-AS-N": [1.38, 2.682, 4.158, 5.698]}
+settings = {f"P = {P}": simulate(P, 1000, NOISE) for P in (1, 2, 3, 4)}
+compare("Table 7. Noisy data, N = 1000", settings, paper, by_P)
+
+# %%
+paper = {"BMS-AS-D": [86.850, 71.615, 48.740], "BMS-AS-N": [12.477, 5.781, 4.158]}
+settings = {f"N = {N}": simulate(3, N, NOISE) for N in (100, 500, 1000)}
+compare("Table 8. Noisy data, P = 3", settings, paper, by_three)
+
+# %% [markdown]
+# **Table 9** turns the noise down, by raising its expected precision. The paper does not say what becomes of
+# the variance of that precision, so we leave it at $10^{-5}$.
+
+# %%
+paper = {"BMS-AS-D": [48.740, 12.304, 3.064, 0.813, 0.291], "BMS-AS-N": [4.158, 1.395, 0.567, 0.303, 0.220]}
+levels = {0.01: NOISE} | {level: Wishart.from_moments(level, 1e-5) for level in (0.1, 1, 10, 100)}
+settings = {f"{level:g}": simulate(3, 1000, noise) for level, noise in levels.items()}
+compare("Table 9. Noisy data by noise precision, P = 3, N = 1000", settings, paper, by_three)
+
+# %%
+for name, printed in paper.items():
+    ours = [results[name].rate for results in settings.values()]
+    (line,) = plt.loglog(list(levels), ours, label=f"{name}, ours")
+    plt.plot(list(levels), printed, "o", color=line.get_color(), label=f"{name}, paper")
+    assert np.allclose(ours, printed, rtol=0.1, atol=0.12)
+plt.gca().set(xlabel="expected precision of the noise", ylabel="error rate (%)")
+plt.legend()
+finish("table9")
+
+# %% [markdown]
+# Modelling the noise cuts the errors about tenfold when it is strong, and the two methods draw together as it
+# fades.
+#
+# All three tables are within 4% of the paper's figures. At full size the Monte Carlo error is smaller still,
+# so some entries at the strongest noise are starred: BMS-AS-N errs slightly less often than the paper says
+# (5.48% against 5.70% at worst), and BMS-AS-D slightly more. We have not found the cause. The gap in the
+# BMS-AS-D row cannot come from our correction to (17), which that method does not use, so the paper's noisy
+# simulator probably differs from ours in some detail that it does not print.
+
+# %% [markdown]
+# ## Table 10: two million partitions of real data
+#
+# The paper ends with 21 serum proteins from 206 people, about half of them with colorectal cancer. There
+# BMS-AS-N ranks all $2^{21}$ partitions in an hour, and gives probability 0.9986 to the one in which the
+# known marker LFABP stands alone. Those data are private, so we do the same with a public study:
+# cerebrospinal fluid from 333 people, 91 of them cognitively impaired (Craig-Schapiro et al. 2011). We take
+# the known marker tau, and 20 other proteins at random.
+#
+# The noisy model takes its variances from the prior, so the prior must suit the data. We standardise each
+# protein, without using the labels, and say that a cohort's mean is within about 1 of zero. The study has no
+# replicates, so we assume that a tenth of the variance is noise. Both precisions are known to 10%, which
+# makes $\nu = \nu_\varepsilon = 200$.
+
+# %% tags=["nbval-ignore-output"]
+study = load_example("alzheimer")
+others = np.random.default_rng(seed).choice(study.X.columns.drop("tau"), 20, replace=False)
+X = study.X[["tau", *others]].apply(stats.zscore)
+
+prior = NormalWishart.from_moments(mean=0, mean_var=1, precision=1 / 0.9, precision_var=(0.1 / 0.9) ** 2)
+noise = Wishart.from_moments(precision=10, precision_var=1)
+selector = PanelSelector(NoisyPartition(prior, noise), search="exact")
+selector.fit(X.iloc[:, :2], study.y)  # compile, so that the next fit times the search alone
+
+start = process_time()
+selector.fit(X, study.y)
+timing = f"{selector.visited_:,} partitions in {process_time() - start:.1f} s of CPU time"
+print(timing)
+
+# %%
+assert selector.visited_ == 2**21
+best = selector.panels_.head(4)
+ranked = pd.DataFrame(
+    {f"rank {i + 1}": dict.fromkeys(panel, "+") for i, panel in enumerate(best["markers"])}
+).fillna("")
+markers = selector.markers_.set_index("marker")["probability"]
+ranked = ranked.join(markers.map("{:.3f}".format).rename("inclusion")).loc[
+    markers.index.intersection(ranked.index)
+]
+ranked.loc["probability of the partition"] = [*best["probability"].map("{:.4f}".format), ""]
+tables[f"Table 10. The four most probable partitions of 21 Alzheimer proteins ({timing})"] = ranked
+ranked
+
+# %% [markdown]
+# Tau is in every probable partition. Unlike LFABP it has company, since many proteins in this study shift
+# with impairment. No single partition is probable, because each borderline protein splits the probability in
+# two. The last column is then the better summary: it adds up the probability of all the partitions that hold
+# a protein.
+#
+# The noisy model's covariances are nearly diagonal, so it judges each protein almost alone, and its ranking
+# should be that of the t test.
+
+# %%
+t = stats.ttest_ind(X[study.y == "Control"], X[study.y == "Impaired"]).statistic
+assert markers["tau"] > 0.999 and stats.spearmanr(np.abs(t), selector.inclusion_).statistic > 0.98
+
+# %%
+if folder:
+    lines = [
+        "# The tables of Dridi et al. (2017), recomputed\n",
+        "Written by `make figures`. The [manual](../docs/partitions.md) explains the rows that differ.",
+        'Rows marked "paper" are from Dridi et al., doi:10.1186/s13637-017-0062-4 (CC BY 4.0).\n',
+        "Entries are error rates in percent, ± one Monte Carlo standard error. A star marks one that is over",
+        f"three standard errors from the paper's. There are {draws:,} studies for each true partition, or",
+        f"{wide_draws:,} for P of 8 or more. FOHSIC has about {fohsic_studies:,} for each setting in all.",
+    ]
+    for title, table in tables.items():
+        lines += [
+            f"\n## {title}\n",
+            f"| | {' | '.join(table.columns)} |",
+            "|---" + "|--:" * table.shape[1] + "|",
+        ]
+        for name, row in table.iterrows():
+            label = name if isinstance(name, str) else "{} ({})".format(*name)
+            lines.append(f"| {label} | {' | '.join(row)} |".replace("*", r"\*"))
+    (Path(folder) / "dridi_tables.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Throw away the studies with an empty cohort. What is left of the gap between BMS-AS-D and the best
+# Student's t test, at $P = 3$ and $N = 100$?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+for name in "BMS-AS-D", "t test":
+    errors = simulate(3, 100)[name]
+    left_over = np.min(errors.rate - errors.empty) / (1 - 2 / 101)
+    print(f"{name}: {left_over:.3f}%")
+    assert left_over < 0.2  # both are all but perfect
+
+# %% [markdown]
+# **2.** Design a simulation that does separate the methods. Make the markers weak, with cohort means that
+# differ by about a third of a standard deviation, and let the precisions vary widely. Why does BMS-AS-D now
+# beat the best t test?
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+weak = NormalWishart.from_moments(mean=0, mean_var=0.05, precision=1, precision_var=0.2)
+results = error_rates(Design(3, 200, weak), RIVALS | {"BMS-AS-D": bayes}, 1000, seed)
+for name, errors in results.items():
+    print(f"{name}: {np.min(errors.rate):.0f}%")
+assert results["BMS-AS-D"].rate < min(results[name].rate.min() for name in RIVALS)
+# A marker's variance and correlations also differ between the cohorts, and a t test sees only its mean.
+# On data from its own prior, the most probable partition has the least error of any rule (chapter 3).
+
+# %% [markdown]
+# **3.** On noisy data, does BMS-AS-D invent markers, or miss them? Look at one true partition with no marker
+# and one with three.
+
+# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+for panel in np.arange(0), np.arange(3):
+    named = bayes(Studies(Design(3, 1000, noise=NOISE), panel, 2000, seed), noise=None).sum(axis=1).mean()
+    print(f"{len(panel)} true markers: {named:.2f} named on average")
+    assert named < 0.1 + 0.8 * len(panel)
+# It misses them. Its prior expects a variance 100,000 times too small, and every block pays for that
+# surprise. A marker belongs to two blocks, so it pays twice.
+
+# %% [markdown]
+# ## To take away
+#
+# ```text
+# design = Design(P=3, N=1000, noise=NOISE)
+# error_rates(design, {"mine": method}, draws=100_000)
+# ```
+#
+# A `method` takes `Studies` and returns, for each, which proteins it selects. Everything in Tables 1 to 9
+# comes from data that obey the model. [Chapter 6](06_conditional_model.ipynb) asks what happens when they do
+# not.
