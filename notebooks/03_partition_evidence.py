@@ -420,8 +420,7 @@ show_source(as_minors)
 # $s$ markers,
 #
 # $$
-# \Pr(A) \propto w(s) \; \prod_{j \in A} o_j \; \prod_{\text{pairs } (i, j)} \rho^{[i \text{ and } j \text{
-# are on the same side}]} .
+# \Pr(A) \propto w(s) \; \prod_{j \in A} o_j \; \rho^{k(A)} .
 # $$
 #
 # **By size.** Give each size $s$ a probability $t_s$, and share it equally among the $\binom{P}{s}$ panels of
@@ -464,9 +463,10 @@ plt.show()
 # marker.
 #
 # **By pair.** The paper suggests, without a formula, favouring partitions that keep interacting proteins
-# together. We multiply by $\rho$ for each such pair that is on one side. With $z_j = 1$ for a marker and 0
-# otherwise, the exponent of $\rho$ is $1 - z_i - z_j + 2 z_i z_j$. That is a sum over single proteins and
-# pairs, so the recursion can carry it along too.
+# together. We multiply by $\rho$ for each of the $k(A)$ such pairs that lie on one side, both in the panel or
+# both out. With $z_j = 1$ for a marker and 0 otherwise, the pair $(i, j)$ adds to $k(A)$ the amount
+# $1 - z_i - z_j + 2 z_i z_j$. That is a sum over single proteins and pairs, so the recursion can carry it
+# along too.
 #
 # We check each against (7), with the prior written out by hand.
 

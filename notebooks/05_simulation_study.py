@@ -485,11 +485,11 @@ finish("table9")
 # Modelling the noise cuts the errors about tenfold when it is strong, and the two methods draw together as it
 # fades.
 #
-# All three tables are within 4% of the paper's figures. At full size the Monte Carlo error is smaller still,
-# so some entries at the strongest noise are starred: BMS-AS-N errs slightly less often than the paper says
-# (5.48% against 5.70% at worst), and BMS-AS-D slightly more. We have not found the cause. The gap in the
-# BMS-AS-D row cannot come from our correction to (17), which that method does not use, so the paper's noisy
-# simulator probably differs from ours in some detail that it does not print.
+# At full size, every entry of these three tables is within 4% of the paper's. The Monte Carlo error is
+# smaller still, so some entries at the strongest noise are starred: BMS-AS-N errs slightly less often than
+# the paper says (5.48% against 5.70% at worst), and BMS-AS-D slightly more. We have not found the cause. The
+# gap in the BMS-AS-D row cannot come from our correction to (17), which that method does not use, so the
+# paper's noisy simulator probably differs from ours in some detail that it does not print.
 
 # %% [markdown]
 # ## Table 10: two million partitions of real data
