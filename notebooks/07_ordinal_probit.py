@@ -143,11 +143,11 @@ assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(library(-10.0, 3
 # $|t| < r$. On the left, split the integral at 0. On the right, a normal with variance $\tau$ has the
 # function $e^{t^2\tau/2}$, and we average that over $\tau$:
 #
-# \begin{align}
+# \begin{align*}
 # \text{left:} \quad & \frac r2 \int_0^\infty \left(e^{-(r - t)x} + e^{-(r + t)x}\right) dx
 #   = \frac r2 \left(\frac{1}{r - t} + \frac{1}{r + t}\right) = \frac{r^2}{r^2 - t^2}, \\
 # \text{right:} \quad & \frac{r^2}{2} \int_0^\infty e^{-(r^2 - t^2)\tau/2}\, d\tau = \frac{r^2}{r^2 - t^2}.
-# \end{align}
+# \end{align*}
 #
 # So the prior can be told in two steps, and given the variances everything is normal:
 #
@@ -312,7 +312,8 @@ plt.show()
 # to multiply the answers.
 
 # %%
-show_source(posterior.probits, posterior.Posterior.predict_proba)
+show_source(posterior.probits)
+show_source(posterior.Posterior.predict_proba)
 
 # %% [markdown]
 # To see when it matters, simulate three stages and two genes: one switches on at the second stage and off
@@ -425,7 +426,7 @@ assert chosen == list(projection.forward_path([W], theta[None], penalty, np.zero
 # that differ between the stages by themselves, at a false discovery rate of 5%, or whose sign is all but
 # certain in a model that was not screened. With `fdr=`, the list is instead made of the genes whose signs are
 # surest; one minus a sign probability is the posterior chance of an error, so its mean over a list is the
-# expected share of errors in it.
+# expected share of errors in it. We inflate that chance, since each gene shows us its best boundary.
 
 # %%
 show_source(projection.panel_size, projection.sign_list)

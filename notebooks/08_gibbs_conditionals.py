@@ -42,11 +42,11 @@ rng = np.random.default_rng(seed)
 # $\gamma$. Multiply the pieces (2) and (6) of chapter 7, with a flat prior on the cutpoints:
 #
 # $$p(l, \theta, \tau, \gamma \mid y) \propto
-# \prod_{i=1}^n I(\gamma_{y_i - 1} < l_i \le \gamma_{y_i})\; e^{-(l_i - w_i^\top\theta)^2/2}\;
+# \prod_{i=1}^n [\gamma_{y_i - 1} < l_i \le \gamma_{y_i}]\; e^{-(l_i - w_i^\top\theta)^2/2}\;
 # \prod_{j=1}^p \tau_j^{-1/2}\, e^{-\theta_j^2/2\tau_j}\, e^{-r^2\tau_j/2}. \tag{A}$$
 #
-# Here $I$ is 1 when its condition holds and 0 otherwise. Every derivation below has the same two steps: keep
-# the factors of (A) that contain the unknown, and recognise what is left.
+# The square bracket is an indicator: 1 when its condition holds, and 0 otherwise. Every derivation below has
+# the same two steps: keep the factors of (A) that contain the unknown, and recognise what is left.
 #
 # Every test is the same too. We write (A) with SciPy's densities, and fix a small state of 6 samples, 8 genes
 # and 3 stages. Then we vary one unknown along a grid, normalise, and compare with the library's draws.
@@ -98,6 +98,9 @@ def check(draws, grid, log_density, label):
 # accept with probability $e^{-\text{penalty}}$, the ratio of target to proposal scaled to a maximum of 1. For
 # an exponential proposal with decay $d$, that ratio is $e^{-z^2/2 + dz} \propto e^{-(z - d)^2/2}$. A standard
 # exponential variable exceeds the penalty with just that probability.
+#
+# The functions in this chapter are marked `@compiled`: numba turns them into machine code, so plain loops are
+# fast. Two helpers recur: `dot(a, b)` is the inner product, and `add(a, c, b)` adds `c * b` to `a` in place.
 
 # %%
 show_source(conditionals.truncated_normal, conditionals.draw_latent)
@@ -116,11 +119,11 @@ check(draws, grid, log_joint(latent=varied(latent, 2, grid)), "$l_3$")
 # Write $T$ for the diagonal matrix of the $\tau_j$. The exponents of (A) that contain $\theta$ add up to a
 # quadratic. Expand it, and complete the square with $V = (W^\top W + T^{-1})^{-1}$:
 #
-# \begin{align}
+# \begin{align*}
 # |l - W\theta|^2 + \theta^\top T^{-1}\theta
 # &= \theta^\top V^{-1}\theta - 2\,\theta^\top W^\top l + l^\top l \\
 # &= (\theta - VW^\top l)^\top V^{-1} (\theta - VW^\top l) + l^\top (I - WVW^\top)\, l.
-# \end{align}
+# \end{align*}
 #
 # The last term has no $\theta$ in it, though we will want it later. The first is the exponent of a normal
 # density:
@@ -243,8 +246,8 @@ assert runs[True].ess > 10 * runs[False].ess
 # The second trouble goes away if $l$ does not have to wait for $\theta$. When we completed the square, the
 # part with $\theta$ integrated to a constant, and left
 #
-# $$p(l, \gamma \mid \tau, y) \propto e^{-l^\top Q\, l/2}\, \prod_i I(\gamma_{y_i - 1} < l_i \le
-# \gamma_{y_i}), \qquad Q = I - H. \tag{C}$$
+# $$p(l, \gamma \mid \tau, y) \propto e^{-l^\top Q\, l/2}\, \prod_i [\gamma_{y_i - 1} < l_i \le
+# \gamma_{y_i}], \qquad Q = I - H. \tag{C}$$
 #
 # We may make any moves that preserve (C), so long as we draw a fresh $\theta$ from (8) before anything uses
 # it again. The matrix is the one that (8) needs anyway, so these moves are nearly free.

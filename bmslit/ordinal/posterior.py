@@ -41,6 +41,7 @@ class Posterior(NamedTuple):
             cutpoints.append(gamma + theta @ design.mean(axis=0, dtype=np.float32)[:, None])
             rates.append(rate.copy())
             verdicts.append(verdict)
+            del draws, rate, theta, gamma  # before the next probit needs as much memory again
         return cls(columns, coef, np.dstack(cutpoints), np.dstack(rates), verdicts)
 
     def summary(self, genes: int, axes: list[str], median: bool) -> tuple[Array, pd.DataFrame]:

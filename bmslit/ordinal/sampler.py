@@ -130,8 +130,10 @@ def sample(
 
     def run(count: int, thin: int) -> Array:
         tasks = [(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
-        rngs[:], chains[:], out = zip(*parallel.run(extend, tasks, n_jobs), strict=True)
-        return np.stack(out)
+        out = np.empty((len(chains), count, len(chains[0].coef) + len(chains[0].edges) - 1), np.float32)
+        for c, result in enumerate(parallel.run(extend, tasks, n_jobs)):
+            rngs[c], chains[c], out[c] = result
+        return out
 
     run(1, warmup)
     kept, thin = run(draws or STORED, 1), 1
