@@ -49,7 +49,8 @@ class Posterior(NamedTuple):
         draws, figures = self.coef[..., :genes], []
         for k in range(len(axes)):
             theta = draws[:, :, k]
-            low, middle, high = np.quantile(theta, [0.025, 0.5, 0.975], axis=(0, 1))
+            blocks = np.array_split(theta, genes // 1000 + 1, axis=2)  # sorting copies its input
+            low, middle, high = np.hstack([np.quantile(b, [0.025, 0.5, 0.975], axis=(0, 1)) for b in blocks])
             estimate = middle if median else theta.mean(axis=(0, 1), dtype=float)
             positive = ((theta > 0).sum(axis=(0, 1)) + 0.5) / (theta[..., 0].size + 1)  # never quite 0 or 1
             figures.append([np.maximum(positive, 1 - positive), estimate, low, high])
