@@ -68,7 +68,7 @@ class Posterior(NamedTuple):
     def predict_proba(self, W: Array) -> Array:
         """(3), averaged over draws. Sequential: P(y > k) is the product of Phi(w' theta_j - gamma_j) to k."""
         step = max(self.coef.shape[1] // 250, 1)  # neighbouring draws add little
-        coef = np.concatenate(self.coef[:, ::step]).astype(float)
+        coef = np.concatenate(self.coef[:, ::step], dtype=float)
         cutpoints = np.concatenate(self.cutpoints[:, ::step])[..., None]
         beyond = []
         for block in np.array_split(W[:, self.columns], len(W) // 500 + 1):
