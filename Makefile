@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CHAPTERS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py))
 
-.PHONY: report test lint lab notebooks book FORCE
+.PHONY: report test lint lab notebooks book figures bench FORCE
 
 report: $(VENV)/.core  ## report on the bundled example, or pass ARGS="table.csv --label group"
 	$(BIN)/bmslit report $(ARGS)
@@ -23,10 +23,15 @@ book: $(VENV)/.core  ## the chapters as linked pages, in book/
 	rm -f book/*.html
 	$(BIN)/bmslit notebooks --html book
 
-.PHONY: figures
 figures: $(VENV)/.core  ## the tables and figures of Dridi et al. at the paper's sizes, in figures/
 	$(BIN)/papermill notebooks/05_simulation_study.ipynb - -p folder figures \
 		-p draws 100000 -p wide_draws 1000 -p fohsic_studies 10000 > /dev/null
+	$(BIN)/papermill notebooks/00_start_here.ipynb - -p save figures/start_here.png > /dev/null
+
+bench: $(VENV)/.bench  ## each peer beside bmslit; docs/benchmarks.md lists the other benchmarks
+	$(BIN)/pip install --quiet --no-deps millipede-regression  # its own pins no longer build
+	for name in search_speed noisy_speed ordinal_speed reading; do \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/$$name.py || exit; done
 
 notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
 

@@ -89,7 +89,7 @@ def peers(
     mask = np.isin(np.arange(X.shape[1]), lasso.columns_[lasso.model_.estimators_[0].coef_[0] != 0])
     yield "L1 logistic", mask, lasso.predict_proba(pd.DataFrame(unseen, columns=names))[:, 1]
     net = LogisticRegressionCV(
-        Cs=np.logspace(-2, 0.5, 6), l1_ratios=[0.5], solver="saga", tol=1e-2, cv=3, **tuned
+        Cs=np.logspace(-2, 0.5, 6), l1_ratios=[0.5], solver="saga", tol=1e-3, max_iter=200, cv=3, **tuned
     )
     yield "elastic net", net.fit(X, y).coef_[0] != 0, net.decision_function(unseen)
     if new is None:

@@ -25,6 +25,7 @@
 
 # %% tags=["parameters"]
 example = "alzheimer"
+save = None  # a file for the figure
 
 # %% [markdown]
 # ## A result in five cells
@@ -56,11 +57,13 @@ print(f"{panel.search_} search; nearly certain:", sorted(study.X.columns[panel.i
 _, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.4), width_ratios=[1, 1.2])
 plots.inclusion(panel, most=12, ax=left)
 plots.panel_grid(panel, most=8, ax=right)
+if save:
+    plt.savefig(save)
 plt.show()
 
 # %% [markdown]
 # A few proteins are in every good panel, and the other places are contested. A single list of markers would
-# hide that. The recommended panel, in orange, is the most probable one.
+# hide that. The recommended panel is in orange.
 #
 # How well would it do on new people? We repeat the whole analysis on four fifths of the study at a time, and
 # predict the fifth that it has not seen.

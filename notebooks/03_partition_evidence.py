@@ -432,10 +432,10 @@ show_source(as_minors)
 #
 # The uniform prior has $t_s = \binom{P}{s} / 2^P$, which is all but certain that about half of the proteins
 # are markers. The "sparse" prior keeps $t_0 = 1/2$ for "no marker", and shares the other half in proportion
-# to $(2/3)^s$. Each single protein then starts with odds of about $1 : 3P$ against "no marker", so trying
+# to $(1/2)^s$. Each single protein then starts with odds of about $1 : 2P$ against "no marker", so trying
 # more proteins does not by itself make a discovery more probable.
 #
-# That rule makes the odds on one further protein $w(s) / w(s - 1) = (2/3) \, s / (P + 1 - s)$. They grow as
+# That rule makes the odds on one further protein $w(s) / w(s - 1) = (1/2) \, s / (P + 1 - s)$. They grow as
 # the outsiders run out, and would sweep the last few proteins into a large panel, so the library caps them at
 # $1/3$. The paper's search among panels of a fixed size is one more prior of this kind, with $t_s = 1$ for
 # that size.
@@ -445,12 +445,12 @@ show_source(as_minors)
 def sparse(P):
     """The probability of each size from 0 to P."""
     s = np.arange(1, P + 1)
-    t = special.comb(P, s) * np.cumprod(np.minimum(2 / 3 * s / (P + 1 - s), 1 / 3))
+    t = special.comb(P, s) * np.cumprod(np.minimum(1 / 2 * s / (P + 1 - s), 1 / 3))
     return np.append(1, t / t.sum()) / 2
 
 
 s = np.arange(22)
-assert_allclose(sparse(100)[1] / 100 / sparse(100)[0], 1 / (3 * 100), rtol=1e-3)
+assert_allclose(sparse(100)[1] / 100 / sparse(100)[0], 1 / (2 * 100), rtol=1e-3)
 
 plt.bar(s - 0.2, special.comb(21, s) / 2**21, 0.4, color=BLUE, label="uniform (the paper)")
 plt.bar(s + 0.2, sparse(21), 0.4, color=RED, label="sparse")

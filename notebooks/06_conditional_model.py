@@ -30,6 +30,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bmslit import Conditional, NormalWishart, PanelSelector, Partition, load_example
+from bmslit.panel.decision import consensus
 from bmslit.panel.gibbs import stepper
 from bmslit.panel.scores import NormalScores
 from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
@@ -250,7 +251,9 @@ for panel in [0], [1, 3], [0, 1, 2, 4]:
 # %% [markdown]
 # The same density (C6) classifies a new sample. Try each class in $d$, multiply by that class's prior
 # probability, and normalise; the factor $f(x_R \mid x_A)$ cancels again. Then average over panels with their
-# posterior probabilities, so that doubt about the panel becomes doubt about the prediction.
+# posterior probabilities, so that doubt about the panel becomes doubt about the prediction. One adjustment
+# helps. The prior below is strict, because naming a false marker is costly; but a prediction loses more by a
+# weak marker left out than by an idle one let in. So each panel's weight is multiplied by $(4/3)^s$.
 
 # %%
 new, average = fit.model_.scores_.transform(table.values[:4], np.arange(5)), 0
@@ -258,9 +261,9 @@ for markers, probability in fit.panels_.itertuples(index=False):
     panel, density = table.columns.get_indexer(list(markers)), np.ones((4, 3))
     for k, d in enumerate(np.column_stack([np.ones(3), np.eye(3)]) if markers else []):
         density[:, k] = predictive(X[:, panel], design, d, eta).pdf(new[:, panel])
-    average += probability * density / density.sum(axis=1, keepdims=True)
+    average += probability * (4 / 3) ** len(panel) * density / density.sum(axis=1, keepdims=True)
 
-assert_allclose(fit.predict_proba(table[:4]), average, atol=1e-7)
+assert_allclose(fit.predict_proba(table[:4]), average / average.sum(axis=1, keepdims=True), atol=1e-7)
 
 # %% [markdown]
 # ## Skew, outliers and rare classes
@@ -305,15 +308,15 @@ plt.show()
 # $\nu = 3$, which leaves room for the strong correlations of real proteins.
 #
 # **Panels.** If all $2^P$ panels were equally probable, we would expect $P/2$ markers. Instead "no marker"
-# gets probability one half, each further marker is two thirds as probable as the last, and panels of one size
+# gets probability one half, each further marker is half as probable as the last, and panels of one size
 # share that size's probability equally:
 #
 # $$
-# \Pr(\emptyset) = \frac{1}{2} , \qquad \Pr(A) \propto \frac{(2/3)^s}{\binom{P}{s}} . \tag{C7}
+# \Pr(\emptyset) = \frac{1}{2} , \qquad \Pr(A) \propto \frac{(1/2)^s}{\binom{P}{s}} . \tag{C7}
 # $$
 #
-# One protein among $P$ thus starts at odds of $1 : 3P$ against "no marker". This is how the model pays for
-# looking at many proteins. In general (C7) gives odds of $\frac{2}{3} (s + 1) / (P - s)$ for adding a protein
+# One protein among $P$ thus starts at odds of $1 : 2P$ against "no marker". This is how the model pays for
+# looking at many proteins. In general (C7) gives odds of $\frac{1}{2} (s + 1) / (P - s)$ for adding a protein
 # to a panel of $s$. When few are left outside, those odds pass 1 and idle proteins would be drawn in, so we
 # cap them at $1 : 3$.
 #
@@ -343,7 +346,7 @@ plt.show()
 # **The decision.** We name a panel only when the probability that *some* marker is real reaches 0.9, which
 # takes a prior-averaged Bayes factor of 9. If the model is right and there is no marker, that factor has mean
 # 1, so by Markov's inequality it reaches 9 at most one time in nine; in practice it is far rarer, as the
-# first table showed. The panel that we then name is the most probable one.
+# first table showed.
 #
 # A tiny study cannot get there even with a perfect marker. It would be wrong to tell its owner "no marker",
 # so `verdict_` says "too few samples".
@@ -355,6 +358,21 @@ for each in 4, 6, 8:
     tiny = PanelSelector().fit(values, labels)
     assert_allclose(tiny.markers_["log10_bayes_factor"][0], tiny.model_.ceiling() / np.log(10))
     print(f"{each} against {each}: Bayes factor {np.exp(tiny.model_.ceiling()):,.0f}, {tiny.verdict_}")
+
+# %% [markdown]
+# **The panel.** Chapter 3 showed that the most probable panel is the one most often exactly right. We name it
+# if it has a probability of 5% or more. With many weak markers, no panel is likely to be exactly right, and
+# it is better to count errors protein by protein. If protein $j$ has the inclusion probability $p_j$, naming
+# it costs $1 - p_j$ false markers on average, and leaving it out costs $p_j$ missed ones. So the fewest
+# errors come from naming those with $p_j > 1/2$. That rule needs two repairs for proteins that stand in for
+# each other.
+
+# %%
+show_source(consensus)
+
+members = np.array([table.columns.isin(markers) for markers in fit.panels_["markers"]])
+errors = (members[:, None] != members).sum(axis=2) @ fit.panels_["probability"].to_numpy()
+assert (members[errors.argmin()] == (fit.inclusion_ > 0.5)).all()
 
 # %% [markdown]
 # Two other decisions use the same posterior. `max_markers=k` names the most probable panel of at most $k$.

@@ -49,6 +49,7 @@ name = None
 out = None
 
 # %%
+import warnings
 from dataclasses import fields
 
 import matplotlib.pyplot as plt
@@ -83,7 +84,11 @@ if options.annotations and request.model_name(options, study) != "ordinal":
 if options.predict:
     cohort = read_cohort(options.predict, study, samples=options.predict_samples)
 
-analysis = request.analyse(options, study)
+with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
+    analysis = request.analyse(options, study)
+cautions = [str(warning.message) for warning in raised if issubclass(warning.category, UserWarning)]
+warnings.simplefilter("ignore", UserWarning)  # the report shows the cautions; refits would only repeat them
+
 fit, panel = analysis.estimator, analysis.panel
 stages = isinstance(fit, OrdinalProbit)
 
@@ -103,7 +108,7 @@ if options.annotations:
 # %% tags=["nbval-ignore-output"]
 sizes = [k for k in (1, 2, 5, 10, 20, 50) if stages and k <= len(fit.path_)]
 validation = cross_validate(analysis, sizes, seed=options.seed, n_jobs=options.jobs)
-report = Report(options, analysis, validation)
+report = Report(options, analysis, validation, cautions)
 
 if analysis.of_paper:
     shuffled = shuffled_panels(analysis, 20, options.seed, options.jobs)

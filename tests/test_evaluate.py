@@ -92,13 +92,15 @@ def test_validation_ignores_row_order_and_threads():
 
 
 def test_subjects_stay_in_one_fold_and_covariates_are_scored_alone():
-    table = frame(24, 40, 0).assign(patient=[f"p{i}" for i in range(24)], age=np.arange(24.0))
-    table = table.loc[table.index.repeat(5)].set_axis([f"r{i}x" for i in range(120)])
-    study = read_study(table, "group", subject="patient", covariates="age")
-    for train, test in splits(study, 2, 0):
-        assert not set(study.groups.iloc[train]) & set(study.groups.iloc[test])
-    scores = cross_validate(Analysis(study), repeats=1).scores
-    assert COVARIATES in scores.index and (scores["auc_low"] < 0.5).all()
+    aucs = []
+    for seed in range(5):  # each subject is five copies of one row, so any leak would give an AUC of 1
+        table = frame(24, 40, 0, seed).assign(patient=[f"p{i}" for i in range(24)], age=np.arange(24.0))
+        table = table.loc[table.index.repeat(5)].set_axis([f"r{i}x" for i in range(120)])
+        study = read_study(table, "group", subject="patient", covariates="age")
+        for train, test in splits(study, 2, 0):
+            assert not set(study.groups.iloc[train]) & set(study.groups.iloc[test])
+        aucs.append(cross_validate(Analysis(study), repeats=1).scores["auc"])
+    assert COVARIATES in aucs[0].index and np.mean(aucs, axis=0).max() < 0.7
 
 
 def test_a_class_too_small_to_validate():

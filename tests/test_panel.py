@@ -60,7 +60,7 @@ def brute_force(fit, sizes, log_prior=None):
 def sparse(size, P, largest):
     each = [1.0]
     for s in range(1, largest + 1):
-        each.append(each[-1] * min(2 / 3 * comb(P, s - 1) / comb(P, s), 1 / 3))
+        each.append(each[-1] * min(1 / 2 * comb(P, s - 1) / comb(P, s), 1 / 3))
     return np.log(each[size] / sum(each[s] * comb(P, s) for s in range(1, largest + 1))) if size else 0.0
 
 
@@ -172,10 +172,9 @@ def test_chains_started_at_the_cap_come_down(monkeypatch):
     assert len(from_cap.sizes_) - 1 == 18 and from_cap.sizes_.argmax() == 0 and from_cap.panel_ == ()
 
 
-def test_an_error_that_is_not_met_is_reported(monkeypatch):
-    monkeypatch.setattr(sampled, "ROUNDS", 3)
+def test_an_error_that_is_not_met_is_reported():
     with pytest.warns(ConvergenceWarning, match="Monte Carlo error"):
-        assert PanelSelector(search="sampled", mc_error=1e-5).fit(*simulate()).mc_error_ > 1e-5
+        assert PanelSelector(search="sampled", mc_error=1e-5, max_steps=1).fit(*simulate()).mc_error_ > 1e-5
 
 
 @pytest.mark.parametrize("p", [21, 700])
@@ -203,7 +202,8 @@ def test_prediction_is_a_mixture_of_student_t_classifiers():
         for k, d in enumerate(np.column_stack([np.ones(3), np.eye(3)]) if panel else []):
             t = stats.multivariate_t(d @ V @ D.T @ old, W * (1 + d @ V @ d) / df, df)
             log_density[:, k] = t.logpdf(model.scores_.transform(new.to_numpy(), panel))
-        expected += probability * softmax(log_density, axis=1)
+        expected += probability * (4 / 3) ** len(panel) * softmax(log_density, axis=1)
+    expected /= expected.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(fit.predict_proba(new), expected, atol=1e-6)
 
 
@@ -231,6 +231,18 @@ def test_strong_markers_do_not_draw_in_the_few_other_features():
     for noise in np.random.default_rng(0).normal(size=(40, 60, 8)):
         false += PanelSelector().fit(noise + 2 * np.outer(y, np.arange(8) < 4), y).get_support()[4:].sum()
     assert false < 0.1 * 40 * 4
+
+
+def test_a_crowd_of_stand_ins_gives_the_panel_one_member():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    X = pd.DataFrame(rng.normal(size=(200, 60))).add_prefix("p")
+    X[["p0", "p1"]] += 1.2 * y[:, None]
+    X = X.join(
+        pd.DataFrame(X.pop("p1").to_numpy()[:, None] + 0.02 * rng.normal(size=(200, 30))).add_prefix("twin")
+    )
+    fit = PanelSelector().fit(X, y)
+    assert fit.panels_.probability[0] < 0.05 and fit.inclusion_[-30:].max() < 0.5
+    assert [name[:4] for name in fit.panel_] == ["p0", "twin"]
 
 
 def test_too_few_samples_is_not_no_marker():

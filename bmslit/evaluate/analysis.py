@@ -75,7 +75,7 @@ class Analysis:
     def markers(self) -> pd.DataFrame:
         """A row for each feature analysed, best first: the model's verdict, then the feature's own effect."""
         effects = own_effects(self.X, self.study, self.preparation.log_columns_[self.preparation.kept_])
-        table = self.estimator.markers_.join(effects, on="marker", lsuffix="_in_model")
+        table = self.estimator.markers_.rename(columns={"q_value": "rank_q_value"}).join(effects, on="marker")
         if self.verdict == "too few samples":  # no panel can be judged, so rank the features singly
             table = table.sort_values("p_value", kind="stable", ignore_index=True)
         if isinstance(self.estimator, PanelSelector):

@@ -66,7 +66,7 @@ def inner(estimator: Any) -> Any:
     """The estimator as one task among many: serial and silent, with as much precision as a fold needs."""
     estimator = clone(estimator).set_params(n_jobs=1)
     if isinstance(estimator, PanelSelector):
-        estimator.set_params(verbose=False, mc_error=max(estimator.mc_error, 0.03))
+        estimator.set_params(verbose=False, mc_error=max(estimator.mc_error, 0.03), max_steps=250_000)
     return estimator
 
 

@@ -28,6 +28,8 @@ class Conditional(Model):
     threshold: recommend a panel only if P(some marker) is at least this.
     """
 
+    lean = 4 / 3  # a prediction loses more by a weak marker left out than by an idle one let in
+
     def __init__(self, eta: float | None = None, nu: float = 3.0, threshold: float = 0.9) -> None:
         self.eta, self.nu, self.threshold = eta, nu, threshold
 

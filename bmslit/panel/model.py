@@ -51,6 +51,7 @@ class Model(BaseEstimator):
 
     evidence_: Evidence
     threshold = 0.0  # recommend a panel only if P(some marker) is at least this
+    lean = 1.0  # in predictions, a panel's weight gains this factor for each member
 
     def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
         """Set `evidence_`. `data.X[:, j]` is the caller's column `order[j]`, named `names[order[j]]`."""

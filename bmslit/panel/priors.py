@@ -10,7 +10,7 @@ from scipy.special import gammaln, log_softmax
 from bmslit.errors import InputError, suggest
 from bmslit.panel.compiled import NEVER, kernel
 
-DECAY = 2 / 3  # under the sparse prior, each size is this many times as probable as the one before,
+DECAY = 1 / 2  # under the sparse prior, each size is this many times as probable as the one before,
 MOST_ODDS = 1 / 3  # but no feature ever joins a panel at better odds than these, however few are left
 
 
@@ -61,7 +61,7 @@ class PanelPrior:
 
     sizes: a list gives the probability of each size from 0, shared equally by the panels of that size.
         "sparse" gives even odds to "no marker" however many features are tried, and otherwise a geometric
-        number of markers, with mean 3 or less. "uniform" makes all 2^P panels equally probable.
+        number of markers, with mean 2 or less. "uniform" makes all 2^P panels equally probable.
     odds: by feature name, a factor on the probability of every panel that holds it.
     pairs: names of interacting features. A panel is `pair_odds` times as probable for each pair that
         it leaves on one side, both in or both out.

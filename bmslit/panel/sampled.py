@@ -8,6 +8,7 @@ target is the same whatever rho is, and rho can favour the features that did wel
 
 import warnings
 from collections import Counter
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from bmslit.panel.model import Evidence, Panel, Posterior, with_each
 from bmslit.panel.priors import LogPrior
 
 STARTS = (0, 0, 10, 30)  # one chain from a random panel of each size
-ROUNDS = 12  # each twice as long as the one before
 SPELL = 256  # steps on one shortlist
 BLIND = 128  # features that a shortlist takes without regard to the survey
 KEEP = 250  # best panels, and draws, from each chain
@@ -37,9 +37,9 @@ class Run(NamedTuple):
 
 
 def sampled_search(
-    evidence: Evidence, prior: LogPrior, error: float, seed: int, n_jobs: int | None, show: bool = False
+    evidence: Evidence, prior: LogPrior, error: float, most: int, seed: int, n_jobs: int | None, show: bool
 ) -> Posterior:
-    """Run until every inclusion and size probability has a standard error below `error`.
+    """Run until each inclusion and size probability has a standard error below `error`, or for `most` steps.
 
     The first quarter of the run is warm-up. The rest is cut into six batches for each chain, and the
     error comes from the spread of all the batches, so chains that disagree keep it high.
@@ -56,14 +56,13 @@ def sampled_search(
     rho, survey, estimate = np.ones(P), np.zeros(P), np.zeros(P + len(prior.by_size))
     best: dict[Panel, float] = {}
     before = np.empty(0)
-    bar = parallel.progress(range(ROUNDS), "Sampled search, round", show=show)
+    bar = parallel.progress(count(), "Sampled search, round", show=show)
     for turn in bar:
         steps = 2 * SPELL * 2**turn
         if P > 4 * BLIND:
             runs = advance(np.ones(P), max(128 >> turn, 32, steps * BLIND // P // 4 * 4))
-            survey += (np.mean([run.batches[2:, :P] for run in runs], axis=(0, 1)) - survey) / min(
-                turn + 1, 2
-            )
+            seen = np.mean([run.batches[2:, :P] for run in runs], axis=(0, 1))
+            survey = (survey + seen) / 2 if turn else seen
             rho = np.clip(12 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
             rho[rho.argmax()] = 1  # so that no shortlist is empty
         runs = advance(rho, steps)
@@ -74,9 +73,10 @@ def sampled_search(
         for run in runs:
             best |= run.best
         bar.set_postfix_str(f"error {reached:.3f}, aim {error}", refresh=False)
-        if turn >= 2 and reached <= error:
+        visited = len(runs) * 2 * (steps - SPELL)
+        if turn >= 2 and (reached <= error or visited >= most):
             break
-    else:
+    if reached > error:
         message = f"The sampled search stopped with a Monte Carlo error of {reached:.3f}, above {error}."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     bar.close()
@@ -92,7 +92,6 @@ def sampled_search(
     log_total = max(logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values())))
     top = {panel: best[panel] - log_total for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]}
     draws = Counter(panel for run in runs for panel in run.draws)
-    visited = len(runs) * 2 * (steps - SPELL)
     return Posterior(inclusion.clip(0, 1), estimate[P:].clip(0, 1), top, dict(draws), visited, float(reached))
 
 

@@ -17,8 +17,9 @@ from bmslit import parallel
 from bmslit.errors import InputError
 from bmslit.estimator import Classifier, Prevalence
 from bmslit.panel.conditional import Conditional
+from bmslit.panel.decision import DOMINANT, at_fdr, consensus, gains
 from bmslit.panel.exact import costs, exact_search
-from bmslit.panel.model import Model, Panel, Posterior, with_each
+from bmslit.panel.model import Model, Panel, Posterior
 from bmslit.panel.priors import LogPrior, PanelPrior
 from bmslit.panel.sampled import sampled_search
 
@@ -34,7 +35,8 @@ class PanelSelector(SelectorMixin, Classifier):
     prior: a `PanelPrior`; by default the model's own.
     max_markers: recommend the best panel of at most this many.
     fdr: recommend instead the longest list whose expected share of false markers is at most this.
-    mc_error: the sampled search runs until every probability's standard error is below this.
+    mc_error, max_steps: the sampled search doubles in length until every probability's standard error is
+        below the first, or it has passed the second, and then it warns.
     n_jobs: None uses every core. The result does not depend on it.
     verbose: show progress on standard error, for a search that takes over two seconds.
 
@@ -55,10 +57,11 @@ class PanelSelector(SelectorMixin, Classifier):
         max_markers: int | None = None,
         fdr: float | None = None,
         mc_error: float = 0.01,
+        max_steps: int = 8_000_000,
         verbose: bool = False,
     ) -> None:
         self.model, self.search, self.size, self.prior = model, search, size, prior
-        self.max_markers, self.fdr, self.mc_error = max_markers, fdr, mc_error
+        self.max_markers, self.fdr, self.mc_error, self.max_steps = max_markers, fdr, mc_error, max_steps
         self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> Self:
@@ -82,12 +85,14 @@ class PanelSelector(SelectorMixin, Classifier):
 
         enough = self._enough_samples(prior)
         chosen = (
-            self._recommend(ranked, data.X) if enough and 1 - found.sizes[0] >= self.model_.threshold else []
+            self._recommend(ranked[0], prior, data.X)
+            if enough and 1 - found.sizes[0] >= self.model_.threshold
+            else []
         )
         self.panel_ = tuple(sorted(names[chosen]))
         self.verdict_ = "found" if chosen else "no marker" if enough else "too few samples"
 
-        alone, selected = self._gains((), np.arange(P)), np.isin(np.arange(P), chosen)
+        alone, selected = gains(self.model_.evidence_, (), np.arange(P)), np.isin(np.arange(P), chosen)
         table = {"marker": names, "probability": found.inclusion, "selected": selected}
         rank = np.lexsort([-alone.round(8), ~selected, -found.inclusion.round(12)])
         self.markers_ = pd.DataFrame(table | {"log10_bayes_factor": alone / np.log(10)}).iloc[rank]
@@ -117,36 +122,34 @@ class PanelSelector(SelectorMixin, Classifier):
         if self.search == "exact" or self.search == "auto" and quick:
             return "exact", exact_search(evidence, prior, self.n_jobs, self.verbose)
         seed = check_random_state(self.random_state).randint(2**31)
-        return "sampled", sampled_search(evidence, prior, self.mc_error, seed, self.n_jobs, self.verbose)
-
-    def _gains(self, panel: Panel, columns: np.ndarray) -> np.ndarray:
-        """The log Bayes factor for adding each of these columns to the panel."""
-        score = self.model_.evidence_.score
-        return score(with_each(panel, columns)) - score(np.array([panel], dtype=int))
+        run = self.mc_error, self.max_steps, seed, self.n_jobs, self.verbose
+        return "sampled", sampled_search(evidence, prior, *run)
 
     def _enough_samples(self, prior: LogPrior) -> bool:
         """Could one perfect marker have outweighed "no marker"?"""
         odds = prior.by_size[1] - prior.by_size[0] + prior.by_feature.max() if len(prior.by_size) > 1 else 0
         return prior.allowed()[0] > 0 or odds + self.model_.ceiling() >= logit(self.model_.threshold)
 
-    def _recommend(self, ranked: list[Panel], X: np.ndarray) -> list[int]:
-        inclusion, most = self.posterior_.inclusion, self.max_markers or X.shape[1]
+    def _recommend(self, best: Panel, prior: LogPrior, X: np.ndarray) -> list[int]:
+        """The most probable panel, unless it is one of a crowd, too large, or holds a feature twice."""
+        found, most = self.posterior_, self.max_markers or X.shape[1]
         if self.fdr is not None:
-            order = np.argsort(-inclusion, kind="stable")[:most]
-            return order[np.cumsum(1 - inclusion[order]) <= self.fdr * np.arange(1, len(order) + 1)].tolist()
-        # Past a threshold, "no marker" is already rejected, even if it beats each of many similar panels.
-        best = next((panel for panel in ranked if panel or not self.model_.threshold), ())
+            return list(at_fdr(found.inclusion, self.fdr)[:most])
+        plain = self.size or not self.model_.threshold or self.prior and str(self.prior.sizes) != "sparse"
+        if not plain and (not best or found.top[best] < np.log(DOMINANT)):
+            best = consensus(self.model_.evidence_, prior, found.inclusion)
         if len(best) > most:
             best = self._search(self._prior(1, most))[1].ranked()[0]
-        if self.size or not self.model_.threshold or len(best) < 2:
+        if plain or len(best) < 2:
             return list(best)
         copies = np.triu(pd.DataFrame(X[:, best]).corr("spearman").abs() > 1 - 1e-9, 1).any(axis=0)
         return np.array(best)[~copies].tolist()
 
     def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
-        """Class probabilities, averaged over panels by their posterior probability."""
+        """Class probabilities, averaged over panels by their posterior probability and the model's `lean`."""
         check_is_fitted(self)
-        return self._average(self.posterior_.mixture, X, covariates)
+        weights = {panel: p * self.model_.lean ** len(panel) for panel, p in self.posterior_.mixture.items()}
+        return self._average(weights, X, covariates)
 
     def panel_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Class probabilities from the recommended panel alone."""
@@ -157,8 +160,10 @@ class PanelSelector(SelectorMixin, Classifier):
         members, names, shares = self._members(), self.names_[self.order_], {}
         others = np.setdiff1d(np.arange(len(names)), members)
         for member in members:
-            own, *gains = self._gains(tuple(j for j in members if j != member), np.r_[member, others])
-            shares[names[member]] = np.array(gains) / max(own, 1)
+            gain = gains(
+                self.model_.evidence_, tuple(j for j in members if j != member), np.r_[member, others]
+            )
+            shares[names[member]] = gain[1:] / max(gain[0], 1)
         return pd.DataFrame(shares, names[others])
 
     def _members(self) -> Panel:

@@ -62,14 +62,16 @@ def panel_grid(selector: PanelSelector, most: int = 10, ax: Axes | None = None) 
     ax, panels = axes(ax), selector.panels_.head(most)
     used = {name for panel in panels["markers"] for name in panel}
     names = [name for name in selector.markers_["marker"] if name in used][:25]
+    colors = {name: RED if name in selector.panel_ else BLUE for name in names}
     for x, panel in enumerate(panels["markers"]):
-        color = RED if set(panel) == set(selector.panel_) else BLUE
         ax.scatter(
-            [x] * len(names), range(len(names)), 60, [color if n in panel else "#E9ECEF" for n in names]
+            [x] * len(names), range(len(names)), 60, [colors[n] if n in panel else "#E9ECEF" for n in names]
         )
     ax.set_yticks(range(len(names)), map(plain, names))
     ax.set_xticks(
-        range(len(panels)), [f"{100 * p:.2g}" if p < 0.995 else "100" for p in panels["probability"]]
+        range(len(panels)),
+        [f"{100 * p:.2g}" if p < 0.995 else "100" for p in panels["probability"]],
+        rotation=45,
     )
     ax.set(ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel (%)")
     ax.tick_params(length=0)

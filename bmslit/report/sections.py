@@ -45,7 +45,9 @@ templates.filters["number"] = lambda value, style=".2f": "–" if pd.isna(value)
 class Report:
     """One report's results, which its sections and its files draw on."""
 
-    def __init__(self, options: Options, analysis: Analysis, validation: Validation) -> None:
+    def __init__(
+        self, options: Options, analysis: Analysis, validation: Validation, cautions: list[str]
+    ) -> None:
         self.options, self.analysis, self.validation, study = options, analysis, validation, analysis.study
         self.summary: dict[str, Any] = {
             "title": options.name or " versus ".join(analysis.classes[::-1]),
@@ -60,6 +62,7 @@ class Report:
             "panel": analysis.panel,
             **validation.scores.loc[OURS].drop("markers").to_dict(),
             "validation": {str(name): row.dropna().to_dict() for name, row in validation.scores.iterrows()},
+            "cautions": cautions + [note for note in study.notes if "overstated" in note],
             "notes": analysis.notes,
             "parameters": replace(options, out=None).given() | {"seed": options.seed},
             "checksums": study.checksums,
