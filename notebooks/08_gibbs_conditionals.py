@@ -423,7 +423,7 @@ ax.bar_label(
 )
 ax.set_xlabel("Least effective sample size in 4,000 draws")
 plt.show()
-assert not runs[False].converged
+assert not runs[False].meets()
 
 # %% [markdown]
 # ## Exercises

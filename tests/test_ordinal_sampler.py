@@ -206,4 +206,4 @@ def test_diagnosis_finds_the_worst_of_many_parameters(rng):
     verdict = sampler.diagnose(draws)
     assert verdict.ess == array_stats.ess(draws, chain_axis=0, draw_axis=1).min()
     assert verdict.rhat == array_stats.rhat(draws, chain_axis=0, draw_axis=1).max()
-    assert not verdict.converged
+    assert not verdict.meets()

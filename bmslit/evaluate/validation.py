@@ -67,6 +67,8 @@ def inner(estimator: Any) -> Any:
     estimator = clone(estimator).set_params(n_jobs=1)
     if isinstance(estimator, PanelSelector):
         estimator.set_params(verbose=False, mc_error=max(estimator.mc_error, 0.03), max_steps=250_000)
+    else:
+        estimator.set_params(chains=min(estimator.chains, 2), min_ess=min(estimator.min_ess, 40))
     return estimator
 
 

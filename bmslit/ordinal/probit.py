@@ -25,7 +25,7 @@ from bmslit.parallel import single_blas
 TAILS = {"laplace": np.inf, "pareto": 3.0}
 SIGNAL = 2.0  # the prior median of the genes' joint effect, in standard deviations of the latent noise
 CHOICES = {"form": ("sequential", "cumulative"), "prior": tuple(TAILS), "sampler": ("collapsed", "textbook")}
-LEAST = {"screen": 1, "max_markers": 1, "chains": 1, "warmup": 0, "draws": 20}
+LEAST = {"screen": 1, "max_markers": 1, "chains": 1, "warmup": 0, "draws": 20, "min_ess": 10}
 
 
 class OrdinalProbit(Classifier):
@@ -41,7 +41,8 @@ class OrdinalProbit(Classifier):
     max_markers : select the best panel of at most this many genes, and predict with that panel refitted.
     fdr : select a list at this Bayesian false discovery rate, in place of the recommended panel.
     order : the stages from first to last; not needed for integers or an ordered categorical.
-    chains, warmup, draws : the run. With `draws=None` it lasts until R-hat <= 1.01 and ESS >= 400.
+    chains, warmup, draws : the run. With `draws=None` it lasts until it has converged.
+    min_ess : the effective sample size that counts as converged, with R-hat at most 1 + 4 / min_ess.
     sampler : "collapsed", or "textbook" for the paper's four steps alone.
     n_jobs : how many chains run at once; None is every core. The result does not depend on it.
 
@@ -71,6 +72,7 @@ class OrdinalProbit(Classifier):
         chains: int = 4,
         warmup: int = 200,
         draws: int | None = None,
+        min_ess: int = sampler.MIN_ESS,
         sampler: str = "collapsed",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -78,6 +80,7 @@ class OrdinalProbit(Classifier):
         self.form, self.prior, self.rate, self.screen, self.order = form, prior, rate, screen, order
         self.max_markers, self.fdr, self.random_state, self.n_jobs = max_markers, fdr, random_state, n_jobs
         self.chains, self.warmup, self.draws, self.sampler = chains, warmup, draws, sampler
+        self.min_ess = min_ess
 
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> "OrdinalProbit":
         """Covariates are not shrunk, so genes are judged on what they add. `groups` names each subject."""
@@ -101,7 +104,10 @@ class OrdinalProbit(Classifier):
         self.predictor_ = self._sample(panel, self.chains, self.draws) if self.max_markers else self.full_
         runs = self.full_.verdicts + self.predictor_.verdicts
         self.rhat_, self.ess_ = max(run.rhat for run in runs), min(run.ess for run in runs)
-        self.steps_, self.converged_ = max(run.steps for run in runs), all(run.converged for run in runs)
+        self.steps_, self.converged_ = (
+            max(run.steps for run in runs),
+            all(run.meets(self.min_ess) for run in runs),
+        )
         if not self.converged_:
             warnings.warn(f"{self._verdict()} Raise `draws` before you use this fit.", ConvergenceWarning, 2)
         return self
@@ -110,7 +116,11 @@ class OrdinalProbit(Classifier):
         for name, value in self.get_params().items():
             if name in CHOICES and value not in CHOICES[name]:
                 raise InputError(f"{name}={value!r} is not known. {suggest(value, CHOICES[name])}")
-            if value is None and name not in ("chains", "warmup") or (name, value) == ("screen", "auto"):
+            if (
+                value is None
+                and name not in ("chains", "warmup", "min_ess")
+                or (name, value) == ("screen", "auto")
+            ):
                 continue
             if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
                 raise InputError(f"{name} must be a whole number of at least {LEAST[name]}, not {value!r}.")
@@ -131,7 +141,9 @@ class OrdinalProbit(Classifier):
         def run(W: Array, y: Array) -> tuple[Array, sampler.Verdict]:
             streams = rng.spawn(chains)
             starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
-            return sampler.sample(streams, starts, self.warmup, draws, self.n_jobs if chains > 1 else 1)
+            return sampler.sample(
+                streams, starts, self.warmup, draws, self.n_jobs if chains > 1 else 1, self.min_ess
+            )
 
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
         return Posterior.fit(self._W, self._y, columns, self.form, run)

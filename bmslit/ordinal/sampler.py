@@ -14,8 +14,8 @@ from bmslit.ordinal import moves
 from bmslit.ordinal.conditionals import WIDE, Prior
 from bmslit.ordinal.linalg import Array, compiled, dot
 
-MAX_RHAT, MIN_ESS = 1.01, 400  # when chains count as converged (Vehtari et al. 2021)
-STORED, MAX_STEPS = 1000, 64_000  # for each chain, when the run length is automatic
+MIN_ESS = 400  # with R-hat at most 1.01, when chains count as converged (Vehtari et al. 2021)
+MAX_STEPS = 64_000  # for each chain, when the run length is automatic
 
 
 class Chain(NamedTuple):
@@ -93,9 +93,9 @@ class Verdict(NamedTuple):
     ess: float
     steps: int
 
-    @property
-    def converged(self) -> bool:
-        return self.rhat <= MAX_RHAT and self.ess >= MIN_ESS
+    def meets(self, min_ess: int = MIN_ESS) -> bool:
+        """Chains that agree have an R-hat near 1 + 4 / ESS, so one number sets both limits."""
+        return self.rhat <= 1 + 4 / min_ess and self.ess >= min_ess
 
 
 def drift(draws: Array, parts: int) -> Array:
@@ -121,11 +121,16 @@ def diagnose(draws: Array, thin: int = 1) -> Verdict:
 
 
 def sample(
-    rngs: list[Generator], chains: list[Chain], warmup: int, draws: int | None, n_jobs: int | None = None
+    rngs: list[Generator],
+    chains: list[Chain],
+    warmup: int,
+    draws: int | None,
+    n_jobs: int | None = None,
+    min_ess: int = MIN_ESS,
 ) -> tuple[Array, Verdict]:
     """Run the chains for `draws` iterations or, if None, double their length until they have converged.
 
-    Longer chains are thinned to STORED draws, so memory does not grow.
+    Longer chains are thinned to the first one's length, so memory does not grow.
     """
 
     def run(count: int, thin: int) -> Array:
@@ -136,9 +141,10 @@ def sample(
         return out
 
     run(1, warmup)
-    kept, thin = run(draws or STORED, 1), 1
-    while not ((verdict := diagnose(kept, thin)).converged or draws or verdict.steps >= MAX_STEPS):
+    half = max(125, min_ess * 5 // 4)
+    kept, thin = run(draws or 2 * half, 1), 1
+    while not ((verdict := diagnose(kept, thin)).meets(min_ess) or draws or verdict.steps >= MAX_STEPS):
         thin *= 2
-        kept[:, : STORED // 2] = kept[:, 1::2]
-        kept[:, STORED // 2 :] = run(STORED // 2, thin)
+        kept[:, :half] = kept[:, 1::2]
+        kept[:, half:] = run(half, thin)
     return kept, verdict
