@@ -227,7 +227,7 @@ def figure(results: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     results = pd.read_csv(RESULTS) if RESULTS.exists() else pd.DataFrame(columns=["measure"])
-    for measure in (m for m in (auc, planted, null) if m.__name__ in sys.argv or len(sys.argv) == 1):
+    for measure in (m for m in (planted, auc, null) if m.__name__ in sys.argv or len(sys.argv) == 1):
         found = measure().assign(measure=measure.__name__)
         print(found.round(3).to_string(index=False), flush=True)
         results = pd.concat([results[results["measure"] != measure.__name__], found])

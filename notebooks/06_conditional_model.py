@@ -329,7 +329,7 @@ sizes, cap = np.arange(5, 200, 10), len(shuffled.sizes_) - 1
 score = shuffled.model_.evidence_.score
 typical = np.array([score(np.array([rng.choice(2000, s, False) for _ in range(40)])).mean() for s in sizes])
 assert typical[sizes < cap].max() < 0 < 10 < typical.max() and sizes[typical.argmax()] > 90
-assert cap == 90 // 5 and shuffled.panel_ == ()
+assert cap == int(90 / np.log(2000)) and shuffled.panel_ == ()
 
 plt.plot(sizes, typical, "o-", color=BLUE)
 plt.axvspan(0, cap, color=GREY, alpha=0.3, lw=0, label="sizes allowed")
@@ -341,7 +341,9 @@ plt.show()
 # %% [markdown]
 # Behind a valley lies a false peak, where the prior's guess at the covariance does all the work. A sampler
 # would seldom cross to it, and would look converged without it. We rule it out: no panel may hold more than a
-# fifth as many markers as there are samples.
+# fifth as many markers as there are samples. With thousands of proteins the limit must be lower still. There
+# are about $e^{s \log P}$ panels of size $s$, and only $2^N$ ways to label the samples, so as $s \log P$
+# nears $N$ a search finds panels that fit by luck. We also require $s \le N / \log P$.
 #
 # **The decision.** We name a panel only when the probability that *some* marker is real reaches 0.9, which
 # takes a prior-averaged Bayes factor of 9. If the model is right and there is no marker, that factor has mean

@@ -169,7 +169,7 @@ def test_chains_started_at_the_cap_come_down(monkeypatch):
     from_cap = PanelSelector().fit(study.X, shuffled)
     monkeypatch.setattr(sampled, "STARTS", (0,) * 4)
     np.testing.assert_allclose(from_cap.sizes_, PanelSelector().fit(study.X, shuffled).sizes_, atol=0.04)
-    assert len(from_cap.sizes_) - 1 == 18 and from_cap.sizes_.argmax() == 0 and from_cap.panel_ == ()
+    assert len(from_cap.sizes_) - 1 == 11 and from_cap.sizes_.argmax() == 0 and from_cap.panel_ == ()
 
 
 def test_an_error_that_is_not_met_is_reported():

@@ -115,8 +115,8 @@ class Conditional(Model):
         return PanelPrior(sizes="sparse")
 
     def largest(self, features: int) -> int:
-        """A fifth of the samples. Panels as large as the study fit any labels, and form a spurious peak."""
-        return min(features, max(1, (self.dof_ + 1) // 5))
+        """N / 5, or N / log P if that is less. Larger panels can be found that fit any labels."""
+        return min(features, max(1, int((self.dof_ + 1) / max(5, np.log(features)))))
 
     def ceiling(self) -> float:
         perfect = self.contrasts_[:, :1] * np.sqrt(len(self.design_))
