@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import stats
-from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, lars_path
 from sklearn.metrics import roc_auc_score
@@ -126,7 +125,9 @@ def plant(name: str, prepared: pd.DataFrame, size: int, strength: float, seed: i
     warnings.simplefilter("ignore")
     rng, (X,) = np.random.default_rng([seed, size, round(10 * strength)]), standardised(prepared)
     real = np.isin(np.arange(X.shape[1]), rng.choice(X.shape[1], size, replace=False))
-    y = (rng.random(len(X)) < expit(X[:, real] @ rng.choice([-strength, strength], size))).astype(int)
+    y = (
+        rng.random(len(X)) < stats.logistic.cdf(X[:, real] @ rng.choice([-strength, strength], size))
+    ).astype(int)
     ours = inner(bmslit.PanelSelector()).fit(prepared, y)
     masks = {OURS: ours.get_support(), "bmslit, probability > 0.9": ours.inclusion_ > 0.9}
     masks["bmslit, fdr 0.1"] = ours.set_params(fdr=0.1).fit(prepared, y).get_support()

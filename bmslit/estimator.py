@@ -1,5 +1,6 @@
 """What both classifiers do to their input: check it, order it, and give each subject one row."""
 
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,20 @@ class Training(NamedTuple):
     X: np.ndarray  # (n, p), NaN where missing
     y: np.ndarray  # (n,), positions in `classes_`
     Z: np.ndarray  # (n, f), covariates as standardised numbers; f may be 0
+
+
+class Standardiser:
+    """Gives each column mean 0 and variance 1. Gaps become 0, and so does a column that was constant."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        seen = ~np.isnan(X)
+        count = np.maximum(seen.sum(axis=0), 1)
+        self.mean = X.sum(axis=0, where=seen) / count
+        sd = np.sqrt(((X - self.mean) ** 2).sum(axis=0, where=seen) / count)
+        self.scale = np.where(sd > 1e-12 * abs(self.mean), sd, np.inf)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((X - self.mean) / self.scale, copy=False)
 
 
 class Covariates:
@@ -88,6 +103,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The most probable class of each sample."""
         probability = self.predict_proba(X, covariates)
         return self.classes_[probability.argmax(axis=1)]
+
+    def _repr_html_inner(self) -> str:
+        """What scikit-learn shows in Jupyter: once fitted, the verdict and the first markers."""
+        if not hasattr(self, "markers_"):
+            return super()._repr_html_inner()
+        first = self.markers_.head(max(5, self.markers_["selected"].sum()))
+        return f"<p>{escape(self._verdict())}</p>{first.to_html(index=False, float_format='{:.2f}'.format)}"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

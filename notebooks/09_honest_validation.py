@@ -45,11 +45,11 @@ from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 import bmslit
+from bmslit.estimator import Standardiser
 from bmslit.evaluate import madahian
 from bmslit.evaluate.cohesion import Cohesion
 from bmslit.ordinal import screen
 from bmslit.ordinal.association import LEVEL, Association
-from bmslit.ordinal.stages import Standardiser
 from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
 
 use_style()

@@ -14,9 +14,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from bmslit.errors import InputError, listing
+from bmslit.estimator import Standardiser
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import OrdinalScreen
-from bmslit.ordinal.stages import Standardiser
 
 FEWEST = 20  # annotated genes, below which there is no background to compare a list with
 

@@ -10,9 +10,9 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.svm import SVC
 
 from bmslit import parallel
+from bmslit.estimator import Standardiser
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import ordinal_logistic
-from bmslit.ordinal.stages import Standardiser
 
 GENES, SIZES = 398, (10, 50)
 

@@ -8,8 +8,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.multiclass import OneVsRestClassifier
 
-from bmslit.estimator import Classifier
-from bmslit.ordinal.stages import Standardiser
+from bmslit.estimator import Classifier, Standardiser
 
 LASSO, FOREST, COVARIATES = "L1 logistic regression", "Random forest", "Covariates alone"
 MOST = 2000  # features that the L1 model is offered, chosen by F test in the training data

@@ -14,7 +14,6 @@ from bmslit.errors import InputError, listing
 from bmslit.evaluate.analysis import Analysis, take
 from bmslit.evaluate.metrics import scored, strata
 from bmslit.evaluate.peers import COVARIATES, FOREST, LASSO, Peer
-from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study
 
@@ -111,12 +110,9 @@ def _fold(train: Study, test: Study, estimator: Any, sizes: Sequence[int], seed:
     X, panel, fitted = analysis.preparation.transform(test.X), analysis.panel, analysis.estimator
     predicted: dict[Any, np.ndarray] = {OURS: analysis.predict(test, prepared=X)}
     used: dict[Any, float] = {PANEL: len(panel)} | {size: size for size in sizes}
-    if isinstance(fitted, OrdinalProbit):
-        predicted[PANEL] = fitted.panel_proba(X, len(panel), test.covariates)
-        predicted |= {size: fitted.panel_proba(X, size, test.covariates) for size in sizes}
-    else:
-        order = pd.Index(fitted.classes_).get_indexer(analysis.classes)
-        predicted[PANEL] = fitted.panel_proba(analysis.complete(X), test.covariates)[:, order]
+    order = pd.Index(fitted.classes_).get_indexer(analysis.classes)
+    predicted[PANEL] = fitted.panel_proba(analysis.complete(X), covariates=test.covariates)[:, order]
+    predicted |= {size: fitted.panel_proba(X, size, test.covariates)[:, order] for size in sizes}
     for kind in [LASSO, FOREST] + [COVARIATES] * (train.covariates is not None):
         peer = analysis.fit(Peer(kind, seed))
         predicted[kind], used[kind] = analysis.predict(test, peer, X), peer.size_

@@ -1,7 +1,6 @@
 """`OrdinalProbit`: screen, sample, rank, and choose a small panel."""
 
 import warnings
-from html import escape
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -12,14 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError, suggest
-from bmslit.estimator import Classifier
+from bmslit.estimator import Classifier, Standardiser
 from bmslit.ordinal import sampler
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.conditionals import WIDE, Prior
 from bmslit.ordinal.linalg import Array
 from bmslit.ordinal.posterior import Posterior, probits
 from bmslit.ordinal.projection import forward_path, panel_size, sign_list
-from bmslit.ordinal.stages import Standardiser, generator, stage_order
+from bmslit.ordinal.stages import generator, stage_order
 from bmslit.parallel import single_blas
 
 TAILS = {"laplace": np.inf, "pareto": 3.0}
@@ -193,10 +192,10 @@ class OrdinalProbit(Classifier):
         W = self._design(X, covariates)
         return self.predictor_.predict_proba(W)
 
-    def panel_proba(self, X: Any, size: int, covariates: Any = None) -> Array:
-        """`predict_proba` of the first `size` genes of `path_`, refitted by one short chain, for curves."""
-        W = self._design(X, covariates)
-        return self._sample(self._path[:size], 1, 300).predict_proba(W)
+    def panel_proba(self, X: Any, size: int | None = None, covariates: Any = None) -> Array:
+        """`predict_proba` of the selected genes, or the first `size` of `path_`, refitted by a short chain."""
+        W, selected = self._design(X, covariates), np.flatnonzero(self.support_[self.order_[self._genes]])
+        return self._sample(selected if size is None else self._path[:size], 1, 300).predict_proba(W)
 
     def latent(self, X: Any, covariates: Any = None) -> tuple[Array, Array]:
         """The posterior mean score of each sample, as (sample, axis), and the K - 1 mean cutpoints."""
@@ -211,14 +210,3 @@ class OrdinalProbit(Classifier):
     def _verdict(self) -> str:
         state = "converged" if self.converged_ else "have NOT converged"
         return f"The chains {state}: worst R-hat {self.rhat_:.3f}, least ESS {self.ess_:.0f}."
-
-    def _repr_html_inner(self) -> str:
-        """What scikit-learn shows in Jupyter: here the stages, the verdict and the first markers."""
-        if not hasattr(self, "markers_"):
-            return super()._repr_html_inner()
-        stages, count = escape(" < ".join(map(str, self.classes_))), self.support_.sum()
-        table = self.markers_.head(max(count, 5)).to_html(index=False, float_format="{:.2f}".format)
-        return f"<p>{stages}: {count} of {len(self.markers_)} markers selected. {self._verdict()}</p>{table}"
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}

@@ -10,10 +10,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError
-from bmslit.estimator import Classifier
+from bmslit.estimator import Classifier, Standardiser
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.linalg import Array, add, compiled, dot, invert
-from bmslit.ordinal.stages import Standardiser, generator, stage_order
+from bmslit.ordinal.stages import generator, stage_order
 
 
 @compiled

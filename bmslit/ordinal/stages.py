@@ -1,4 +1,4 @@
-"""What the screen and the probit both do to their input: order the stages and standardise the genes."""
+"""What the screen and the probit both do to their input: order the stages, and seed a generator."""
 
 from typing import Any
 
@@ -28,20 +28,6 @@ def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
             "categorical, or integers."
         )
     return None
-
-
-class Standardiser:
-    """Gives each gene mean 0 and variance 1. Gaps become 0, and so does a gene that was constant."""
-
-    def __init__(self, X: np.ndarray) -> None:
-        seen = ~np.isnan(X)
-        count = np.maximum(seen.sum(axis=0), 1)
-        self.mean = X.sum(axis=0, where=seen) / count
-        sd = np.sqrt(((X - self.mean) ** 2).sum(axis=0, where=seen) / count)
-        self.scale = np.where(sd > 1e-12 * abs(self.mean), sd, np.inf)
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((X - self.mean) / self.scale, copy=False)
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -2,6 +2,9 @@
 
 A call into the C library stops a loop from using SIMD instructions. These two are plain arithmetic,
 accurate to about 1e-15, so eight subsets can be scored by one instruction.
+
+numba's cache watches only a kernel's own file. After editing a function that a kernel elsewhere calls, delete
+this package's `__pycache__`.
 """
 
 from math import factorial

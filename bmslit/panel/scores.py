@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from bmslit.estimator import Standardiser
+
 
 class NormalScores:
     """Replace each value by the normal quantile of its rank, so that skew and outliers cannot pose as signal.
@@ -19,7 +21,7 @@ class NormalScores:
     def __init__(self, X: np.ndarray) -> None:
         seen = ~np.isnan(X)
         count = np.maximum(seen.sum(axis=0), 1)
-        values = _standard(X, seen, count)
+        values = Standardiser(X)(X)
         flat = (values**2 * values**2).sum(axis=0) < 2 * count
         ranks = rankdata(np.where(seen, X, np.inf), axis=0)
         scores = np.where(seen, np.where(flat, values, ndtri((ranks - 0.5) / count)), 0.0)
@@ -36,11 +38,3 @@ class NormalScores:
             if len(values):
                 out[:, k] = np.nan_to_num(np.interp(X[:, j], values, self.scores[seen, j][first]))
         return out
-
-
-def _standard(X: np.ndarray, seen: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """Mean 0 and variance 1 among the values seen; 0 for a gap, and for a constant."""
-    shifted = np.where(seen, X - np.fmin.reduce(X, axis=0), 0.0)
-    centred = shifted - seen * shifted.sum(axis=0) / count
-    spread = np.sqrt((centred**2).sum(axis=0) / count)
-    return centred / np.where(spread > 0, spread, 1.0)

@@ -1,7 +1,6 @@
 """`PanelSelector`: a model, a prior and a search, behind scikit-learn's interface."""
 
 from collections import defaultdict
-from html import escape
 from numbers import Integral
 from typing import Any, Self
 
@@ -189,16 +188,5 @@ class PanelSelector(SelectorMixin, Classifier):
         check_is_fitted(self)
         return np.isin(self.names_, self.panel_)
 
-    def _repr_html_inner(self) -> str:
-        """What scikit-learn shows in Jupyter: once fitted, the verdict and the first markers."""
-        if not hasattr(self, "markers_"):
-            return super()._repr_html_inner()
-        table = self.markers_.head(max(5, len(self.panel_))).to_html(
-            index=False, float_format="{:.2f}".format
-        )
-        return (
-            f"<p>{self.search_.title()} search: {escape(', '.join(self.panel_)) or self.verdict_}.</p>{table}"
-        )
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+    def _verdict(self) -> str:
+        return f"{self.search_.title()} search: {', '.join(self.panel_) or self.verdict_}."
