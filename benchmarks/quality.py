@@ -31,7 +31,7 @@ from bmslit.report.style import BLUE, GREY, use_style
 
 FIGURES = Path(__file__).parents[1] / "figures"
 RESULTS = FIGURES / "quality.csv"
-OURS = "bmslit"
+OURS, ALONE = "bmslit", "bmslit, panel alone"
 
 
 def study(name: str) -> bmslit.Study:
@@ -107,7 +107,10 @@ def fold(name: str, run: int, train: bmslit.Study, test: bmslit.Study) -> list[d
     analysis, truth = bmslit.Analysis(train, inner(bmslit.PanelSelector())), test.y.cat.codes
     means, y = by_subject(analysis.X, train)
     X, new = standardised(means, analysis.preparation.transform(test.X))
-    found = [(OURS, analysis.estimator.get_support(), analysis.predict(test)[:, 1]), *peers(X, y, new)]
+    ours, case = analysis.estimator, list(analysis.estimator.classes_).index(analysis.classes[1])
+    alone = ours.panel_proba(analysis.preparation.transform(test.X))[:, case]
+    found = [(OURS, ours.get_support(), analysis.predict(test)[:, 1]), (ALONE, ours.get_support(), alone)]
+    found += peers(X, y, new)
     return [
         {
             "data": name,
@@ -210,14 +213,11 @@ def figure(results: pd.DataFrame) -> None:
     use_style()
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.2))
     aucs = results[results["measure"] == "auc"].groupby("method")[["value", "markers"]].mean()
-    for method, row in aucs.iterrows():
-        left.scatter(row["markers"], row["value"], color=BLUE if method == OURS else GREY)
-        left.annotate(
-            method, (row["markers"], row["value"]), (5, 0), textcoords="offset points", va="center", size=8
-        )
-    left.set(
-        xscale="log", xlim=(2, 2000), xlabel="markers used", ylabel="held-out AUC", title="Five real studies"
-    )
+    aucs = aucs.sort_values("value")
+    names = [f"{name} ({'averaged' if name == OURS else f'{n:.0f}'})" for name, n in aucs["markers"].items()]
+    left.scatter(aucs["value"], names, color=np.where(aucs.index.str.startswith(OURS), BLUE, GREY), zorder=2)
+    left.grid(axis="y", color="#E9ECEF")
+    left.set(xlabel="mean held-out AUC", title="Five real studies (markers used)")
     errors = results[(results["measure"] == "planted") & ~results["method"].str.startswith("bmslit,")]
     errors = errors.sort_values("value", ascending=False)
     bars = right.barh(errors["method"], errors["value"], color=np.where(errors["method"] == OURS, BLUE, GREY))
