@@ -14,6 +14,23 @@ LASSO, FOREST, COVARIATES = "L1 logistic regression", "Random forest", "Covariat
 MOST = 2000  # features that the L1 model is offered, chosen by F test in the training data
 
 
+def _lasso(y: np.ndarray, seed: int) -> LogisticRegressionCV:
+    """Penalties run from one that keeps almost nothing to one a thousand times weaker."""
+    penalties = 2.5 * np.sqrt(len(y)) / np.logspace(0, 3, 8)
+    solver: dict[str, Any] = {"alphas": penalties, "solver": "newton-cd"}
+    if "alphas" not in LogisticRegressionCV().get_params():  # scikit-learn before 1.10, as on Python 3.11
+        solver = {
+            "Cs": 1 / penalties,
+            "solver": "liblinear",
+            "intercept_scaling": 10,
+            "use_legacy_attributes": False,
+        }
+    folds = min(5, np.bincount(y).min())
+    return LogisticRegressionCV(
+        l1_ratios=[1], cv=folds, scoring="neg_log_loss", tol=1e-3, random_state=seed, **solver
+    )
+
+
 class Peer(Classifier):
     """One of `LASSO`, with its penalty tuned by inner cross-validation, `FOREST` and `COVARIATES`."""
 
@@ -31,18 +48,7 @@ class Peer(Classifier):
         X = np.column_stack([X[:, self.columns_], Z])
 
         if self.kind == LASSO:
-            lasso = LogisticRegressionCV(
-                Cs=np.logspace(0, 3, 8) * 2 / np.sqrt(len(y)) / 5,
-                l1_ratios=[1],
-                cv=min(5, np.bincount(y).min()),
-                solver="liblinear",
-                scoring="neg_log_loss",
-                tol=1e-3,
-                intercept_scaling=10,
-                random_state=self.random_state,
-                use_legacy_attributes=False,
-            )
-            self.model_ = OneVsRestClassifier(lasso).fit(X, y)
+            self.model_ = OneVsRestClassifier(_lasso(y, self.random_state)).fit(X, y)
             self.size_ = np.any(
                 [fit.coef_[0, : len(self.columns_)] for fit in self.model_.estimators_], 0
             ).sum()
