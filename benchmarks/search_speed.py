@@ -83,7 +83,7 @@ def sampled(runs: int = 6) -> None:
             each = (time.process_time() - start) / runs
             cost[method] = each * (error / 0.01) ** 2
             print(f"P = {p}, {method.__name__}: {each:.2f} s a run, error {error:.4f}", flush=True)
-        print(f"P = {p}: {cost[peer] / cost[ours]:.0f} times as fast as millipede, for the same error")
+        print(f"P = {p}: {cost[peer] / cost[ours]:.1f} times as fast as millipede, for the same error")
 
 
 def large() -> None:
