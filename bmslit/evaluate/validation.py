@@ -80,11 +80,11 @@ def cross_validate(
 ) -> Validation:
     """Validate an analysis beside its peers; for ordered stages, also its best panel of each of `sizes`.
 
-    By default there are three repeats, or one for a table of over a million values.
+    By default there are three repeats, or one past 500 subjects or a million values.
     """
     study, y = analysis.study, analysis.study.y.cat.codes.to_numpy()
     check_size(study)
-    repeats = repeats or (3 if study.X.size <= 10**6 else 1)
+    repeats = repeats or (3 if study.X.size <= 10**6 and subjects_of(study).max() < 500 else 1)
     folds = splits(study, repeats, seed)
     tasks = ((take(study, a), take(study, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
     results = list(parallel.progress(parallel.run(_fold, tasks, n_jobs), "Cross-validation", len(folds)))
