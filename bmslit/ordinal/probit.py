@@ -193,7 +193,7 @@ class OrdinalProbit(Classifier):
         return self.predictor_.predict_proba(W)
 
     def panel_proba(self, X: Any, size: int | None = None, covariates: Any = None) -> Array:
-        """`predict_proba` of the selected genes, or the first `size` of `path_`, refitted by a short chain."""
+        """`predict_proba` of the selected genes, or the first `size` of `path_`, briefly refitted."""
         W, selected = self._design(X, covariates), np.flatnonzero(self.support_[self.order_[self._genes]])
         return self._sample(selected if size is None else self._path[:size], 1, 300).predict_proba(W)
 
