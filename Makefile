@@ -9,6 +9,7 @@ report: $(VENV)/.core  ## report on the bundled example, or pass ARGS="table.csv
 	$(BIN)/bmslit report $(ARGS)
 
 test: $(VENV)/.test  ## the unit tests, and every notebook's outputs
+	$(BIN)/python -c 'import matplotlib.pyplot'  # so that no chapter prints that it is listing the fonts
 	$(BIN)/pytest --nbval --nbval-current-env -n 2 --dist loadscope
 
 lint: $(VENV)/.test
@@ -37,7 +38,7 @@ notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
 
 notebooks/%.ipynb: FORCE | $(VENV)/.core
 	$(BIN)/jupytext --quiet --to ipynb --update notebooks/$*.py
-	$(BIN)/jupyter nbconvert --log-level WARN --to notebook --execute --inplace $@ \
+	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --log-level WARN --to notebook --execute --inplace $@ \
 		--ExecutePreprocessor.record_timing=False --KernelManager.transport_encryption=auto \
 		--CoalesceStreamsPreprocessor.enabled=True
 

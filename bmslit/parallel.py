@@ -47,5 +47,7 @@ def run(task: Callable[..., Any], arguments: Iterable[tuple], n_jobs: int | None
 
 
 def progress(steps: Iterable[Any] | None, label: str, total: int | None = None, show: bool = True) -> tqdm:
-    """A progress bar on standard error, which appears only once the work has taken two seconds."""
-    return tqdm(steps, label, total, leave=False, delay=2, mininterval=1, disable=not show)
+    """A progress bar on standard error, which appears only after two seconds, unless TQDM_DISABLE is set."""
+    return tqdm(
+        steps, label, total, leave=False, delay=2, mininterval=1, **({} if show else {"disable": True})
+    )

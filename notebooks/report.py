@@ -76,7 +76,7 @@ options = Options.of({option.name: globals()[option.name] for option in fields(O
 # ([chapter 06](06_conditional_model.ipynb)). Whatever else needs a file is done next, so that a
 # mistake in one shows before the slow part.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 study = request.read(options)
 check_size(study)
 if options.annotations and request.model_name(options, study) != "ordinal":
@@ -107,7 +107,7 @@ if options.annotations:
 
 # %% tags=["nbval-ignore-output"]
 sizes = [k for k in (1, 2, 5, 10, 20, 50) if stages and k <= len(fit.path_)]
-validation = cross_validate(analysis, sizes, seed=options.seed, n_jobs=options.jobs)
+validation = cross_validate(analysis, sizes, seed=options.seed, n_jobs=options.jobs, verbose=True)
 report = Report(options, analysis, validation, cautions)
 
 if analysis.of_paper:

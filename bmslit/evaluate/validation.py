@@ -77,17 +77,20 @@ def cross_validate(
     repeats: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Validation:
     """Validate an analysis beside its peers; for ordered stages, also its best panel of each of `sizes`.
 
-    By default there are three repeats, or one past 500 subjects or a million values.
+    By default there are three repeats, or one past 500 subjects or a million values. `verbose` shows progress.
     """
     study, y = analysis.study, analysis.study.y.cat.codes.to_numpy()
     check_size(study)
     repeats = repeats or (3 if study.X.size <= 10**6 and subjects_of(study).max() < 500 else 1)
     folds = splits(study, repeats, seed)
     tasks = ((take(study, a), take(study, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
-    results = list(parallel.progress(parallel.run(_fold, tasks, n_jobs), "Cross-validation", len(folds)))
+    results = list(
+        parallel.progress(parallel.run(_fold, tasks, n_jobs), "Cross-validation", len(folds), verbose)
+    )
 
     probabilities = {name: np.empty((repeats, len(y), len(analysis.classes))) for name in results[0][0]}
     by_fold = []
