@@ -63,9 +63,9 @@ def splits(study: Study, repeats: int, seed: int) -> list[tuple[np.ndarray, np.n
 
 def inner(estimator: Any) -> Any:
     """The estimator as one task among many: serial and silent, with as much precision as a fold needs."""
-    estimator = clone(estimator).set_params(n_jobs=1)
+    estimator = clone(estimator).set_params(n_jobs=1, verbose=False)
     if isinstance(estimator, PanelSelector):
-        estimator.set_params(verbose=False, mc_error=max(estimator.mc_error, 0.03), max_steps=250_000)
+        estimator.set_params(mc_error=max(estimator.mc_error, 0.03), max_steps=250_000)
     else:
         estimator.set_params(chains=min(estimator.chains, 2), min_ess=min(estimator.min_ess, 40))
     return estimator
@@ -81,7 +81,7 @@ def cross_validate(
 ) -> Validation:
     """Validate an analysis beside its peers; for ordered stages, also its best panel of each of `sizes`.
 
-    By default there are three repeats, or one past 500 subjects or a million values. `verbose` shows progress.
+    There are three `repeats`, or one past 500 subjects or a million values. `verbose` shows progress.
     """
     study, y = analysis.study, analysis.study.y.cat.codes.to_numpy()
     check_size(study)
