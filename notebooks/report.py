@@ -147,7 +147,10 @@ elif analysis.verdict != "too few samples":
     _, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.6), width_ratios=[3, 2])
     plots.inclusion(fit, ax=left)
     plots.panel_sizes(fit, ax=right)
-    report.figure("Which features belong in the panel, and how many. Recommended markers are in orange.")
+    report.figure(
+        "Which features belong in the panel, and how many. Recommended markers are in orange. "
+        "The count includes weak markers that this study is too small to name."
+    )
     plots.panel_grid(fit, ax=grid(1, 1, 7, 3.4)[0])
     report.figure("The most probable panels. Each column is one panel; a column with no dot is “no marker”.")
 

@@ -42,6 +42,7 @@ class OrdinalProbit(Classifier):
     order : the stages from first to last; not needed for integers or an ordered categorical.
     chains, warmup, draws : the run. With `draws=None` it lasts until it has converged.
     min_ess : the effective sample size that counts as converged, with R-hat at most 1 + 4 / min_ess.
+    verbose : show progress on standard error.
     sampler : "collapsed", or "textbook" for the paper's four steps alone.
     n_jobs : how many chains run at once; None is every core. The result does not depend on it.
 
@@ -75,11 +76,12 @@ class OrdinalProbit(Classifier):
         sampler: str = "collapsed",
         random_state: Any = 0,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.form, self.prior, self.rate, self.screen, self.order = form, prior, rate, screen, order
         self.max_markers, self.fdr, self.random_state, self.n_jobs = max_markers, fdr, random_state, n_jobs
         self.chains, self.warmup, self.draws, self.sampler = chains, warmup, draws, sampler
-        self.min_ess = min_ess
+        self.min_ess, self.verbose = min_ess, verbose
 
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> "OrdinalProbit":
         """Covariates are not shrunk, so genes are judged on what they add. `groups` names each subject."""
@@ -141,7 +143,13 @@ class OrdinalProbit(Classifier):
             streams = rng.spawn(chains)
             starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
             return sampler.sample(
-                streams, starts, self.warmup, draws, self.n_jobs if chains > 1 else 1, self.min_ess
+                streams,
+                starts,
+                self.warmup,
+                draws,
+                self.n_jobs if chains > 1 else 1,
+                self.min_ess,
+                self.verbose,
             )
 
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)

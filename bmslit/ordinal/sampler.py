@@ -127,17 +127,20 @@ def sample(
     draws: int | None,
     n_jobs: int | None = None,
     min_ess: int = MIN_ESS,
+    show: bool = False,
 ) -> tuple[Array, Verdict]:
     """Run the chains for `draws` iterations or, if None, double their length until they have converged.
 
     Longer chains are thinned to the first one's length, so memory does not grow.
     """
+    bar = parallel.progress(None, "Sampling until the chains agree", show=show)
 
     def run(count: int, thin: int) -> Array:
         tasks = [(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
         out = np.empty((len(chains), count, len(chains[0].coef) + len(chains[0].edges) - 1), np.float32)
         for c, result in enumerate(parallel.run(extend, tasks, n_jobs)):
             rngs[c], chains[c], out[c] = result
+            bar.update(count * thin)
         return out
 
     run(1, warmup)
@@ -147,4 +150,5 @@ def sample(
         thin *= 2
         kept[:, :half] = kept[:, 1::2]
         kept[:, half:] = run(half, thin)
+    bar.close()
     return kept, verdict

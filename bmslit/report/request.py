@@ -46,7 +46,7 @@ def estimator(options: Options, study: Study) -> Any:
     if unused := [option for option in foreign.get(name, []) if option in options.given()]:
         raise InputError(f"The {name} model does not use {listing(unused)}. Remove that, or change --model.")
     shared: dict[str, Any] = {"max_markers": options.max_markers, "fdr": options.fdr}
-    shared |= {"random_state": options.seed, "n_jobs": options.jobs}
+    shared |= {"random_state": options.seed, "n_jobs": options.jobs, "verbose": True}
     if name == "ordinal":
         if len(classes := list(study.y.cat.categories)) > 2 and not study.y.cat.ordered:
             raise InputError(
@@ -55,7 +55,7 @@ def estimator(options: Options, study: Study) -> Any:
         return OrdinalProbit(order=classes, **shared)
     model = PAPER[name].from_settings(options.prior, options.noise) if name in PAPER else None
     prior = options.panel_prior and _panel_prior(options.panel_prior, "uniform" if model else "sparse")
-    return PanelSelector(model, options.search, options.size, prior=prior or None, verbose=True, **shared)
+    return PanelSelector(model, options.search, options.size, prior=prior or None, **shared)
 
 
 def _panel_prior(settings: dict[str, Any], sizes: str) -> PanelPrior:
