@@ -196,7 +196,8 @@ reports:
     assert (stages["model"], stages["classes"]) == ("ordinal", ["no", "007", "late"])
     assert 1 <= len(stages["panel"]) <= 2 and set(stages["panel"]) <= set(ODD) and stages["accuracy"] > 0.6
     assert paper["shuffled"]["runs"] == 20 and paper["samples"] == 30
-    assert "labels shuffled" in (tmp_path / "out" / "paper" / "report.html").read_text()
+    for page in "paper/report.html", "index.html":
+        assert "labels shuffled" in (tmp_path / "out" / page).read_text()
     assert all(
         f'href="{name}/report.html"' in (tmp_path / "out" / "index.html").read_text() for name in names
     )
