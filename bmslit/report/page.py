@@ -18,14 +18,30 @@ from pygments.lexers import PythonLexer
 templates = Environment(loader=PackageLoader("bmslit.report"), autoescape=True, undefined=StrictUndefined)
 
 
+# Patterns in latex2mathml's output, and the replacements that a browser spaces as TeX would.
+_SPACING = {
+    r"<mo( stretchy=.false.)?>(&#x000(7C|2F);)": r'<mo lspace="0" rspace="0"\1>\2',  # | and /
+    r"<m[io][^>]*>(log|exp|det|sin|cos|Pr|Tr|cov|erfc)</m.>": r'<mo lspace="0.15em" rspace="0.15em">\1</mo>',
+    r"<mi>(&#x003[9A].;)": r'<mi mathvariant="normal">\1',  # Greek capitals
+    r"<mo>(&#x022(02|1E);)</mo>": r'<mi mathvariant="normal">\1</mi>',  # ∂ and ∞ are not operators
+    r"(&#x000(28|2C|3D);</mo><mo)(>&#x02212;)": r'\1 form="prefix"\3',  # a minus sign after ( , or =
+    r"<msup>(<mi[^>]*>[^<]*</mi><mi>&#x02032;</mi>)</msup>": r"<mrow>\1</mrow>",  # a prime is already raised
+    r"<mi>&#x0007E;</mi>": "<mo>∼</mo>",
+    r"<mi>;</mi>": "<mo>;</mo>",
+}
+
+
 def _maths(tex: str, settings: dict[str, Any] | None = None) -> str:
     """MathML, with the spacing that TeX would give."""
+    block = settings is None or settings["display_mode"]
     tex = re.sub(r"\\tag\{", r"\\qquad \g<0>", tex)
-    maths = convert(tex, display="block" if settings is None or settings["display_mode"] else "inline")
-    maths = re.sub(r"<mo( stretchy=.false.)?>(&#x000(7C|2F);)", r'<mo lspace="0" rspace="0"\1>\2', maths)
-    maths = re.sub(r"<mi>(log|exp|det|sin|cos)</mi>", r'<mo lspace="0.15em" rspace="0.15em">\1</mo>', maths)
-    maths = re.sub(r"<mi>(&#x003[9A].;)", r'<mi mathvariant="normal">\1', maths)  # Greek capitals
-    return maths.replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")
+    tex = re.sub(r"([A-Za-z]')_", r"{\1}_", tex)  # so that a prime over a subscript is a plain prime
+    if block:  # latex2mathml sets limits to the side within \left and \right
+        tex = re.sub(r"\\(sum|prod)(?=_)", r"\g<0>\\limits", tex)
+    maths = convert(tex, display="block" if block else "inline")
+    for pattern, replacement in _SPACING.items():
+        maths = re.sub(pattern, replacement, maths)
+    return maths
 
 
 _markdown = MarkdownIt("commonmark").enable("table").use(anchors_plugin, max_level=3)
