@@ -14,10 +14,12 @@
 # runs:
 #
 # - **Dridi et al. (2017)**, *Bayesian inference for biomarker discovery in proteomics: an analytic solution*,
-#   EURASIP Journal on Bioinformatics and Systems Biology 2017:9. It gives every possible panel of proteins an
-#   exact probability.
+#   EURASIP Journal on Bioinformatics and Systems Biology 2017:9,
+#   [doi:10.1186/s13637-017-0062-4](https://doi.org/10.1186/s13637-017-0062-4). It gives an exact probability
+#   to every **panel**, that is, every set of proteins that might be the markers.
 # - **Madahian, Deng and Homayouni (2014)**, Open Journal of Statistics 4(7),
-#   doi:10.4236/ojs.2014.47049. It fits a sparse probit model to disease stages that come in order.
+#   [doi:10.4236/ojs.2014.47049](https://doi.org/10.4236/ojs.2014.47049). It fits a sparse probit model to
+#   disease stages that come in order.
 #
 # It is for a reader who knows Bayes' rule, the multivariate Gaussian and some NumPy, and has the papers at
 # hand. Every result is checked by an `assert` against an independent calculation, so a chapter that runs is
@@ -46,7 +48,8 @@ print(study)
 
 # %% [markdown]
 # With 127 proteins there are $2^{127}$ possible panels. `PanelSelector` weighs them all against each other,
-# by listing them when it can and by sampling when it cannot. A protein's **inclusion probability** is the
+# by listing them when it can and by sampling when it cannot. Its default model is the variant of Dridi et
+# al.'s that [chapter 6](06_conditional_model.ipynb) derives. A protein's **inclusion probability** is the
 # total probability of the panels that hold it.
 
 # %%
@@ -62,11 +65,13 @@ if save:
 plt.show()
 
 # %% [markdown]
-# A few proteins are in every good panel, and the other places are contested. A single list of markers would
-# hide that. The recommended panel is in orange.
+# On the left are the inclusion probabilities, and on the right the eight most probable panels, one to a
+# column. The recommended panel, in orange, is part of all eight. The other places are contested, and no panel
+# has even a 1% chance of being exactly right. A single list of markers would hide that.
 #
-# How well would it do on new people? We repeat the whole analysis on four fifths of the study at a time, and
-# predict the fifth that it has not seen.
+# How well would it predict for new people? We repeat the whole analysis on four fifths of the study at a
+# time, and predict the fifth that it has not seen. The score is the **AUC**, the chance that an impaired
+# person is ranked above a control: 0.5 is guessing, and 1 is perfect.
 
 # %%
 validation = bmslit.cross_validate(bmslit.Analysis(study), repeats=1)
@@ -79,7 +84,9 @@ print(scores["auc"].map("AUC about {:.1f}".format).to_string())
 
 # %%
 shuffled = study.y.sample(frac=1, random_state=0).to_numpy()
-print(bmslit.PanelSelector().fit(study.X, shuffled).verdict_)
+verdict = bmslit.PanelSelector().fit(study.X, shuffled).verdict_
+assert verdict == "no marker"
+print(verdict)
 
 # %% [markdown]
 # ## The chapters
@@ -123,7 +130,9 @@ print(bmslit.PanelSelector().fit(study.X, shuffled).verdict_)
 #
 # ## Notation
 #
-# Each part keeps its paper's symbols, and each chapter defines them where they first appear.
+# Equations keep the papers' numbers, and each chapter defines its symbols where they first appear. In
+# chapters 1 to 5 a Gaussian is written with its precision, as in Dridi et al., and from chapter 6 on with its
+# covariance.
 #
 # | Panels | Meaning | Stages | Meaning |
 # |---|---|---|---|
