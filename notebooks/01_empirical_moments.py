@@ -72,9 +72,10 @@ rng = np.random.default_rng(seed)
 # x^+ \mid b = \mathcal{H} \; \sim \; \mathcal{N}(m_{\mathcal{H}}, \Gamma_{\mathcal{H}}) . \tag{3}
 # $$
 #
-# So a marker may differ between the cohorts in its mean, in its variance, or in its correlation with other
-# markers. Last, the model assumes that **$x^+$ and $x^-$ are independent**, given the status. That assumption
-# makes the algebra easy, and [chapter 6](06_conditional_model.ipynb) shows what it costs.
+# The people of one status are a **cohort**. A marker may differ between the two cohorts in its mean, in its
+# variance, or in its correlation with other markers. Last, the model assumes that **$x^+$ and $x^-$ are
+# independent**, given the status. That assumption makes the algebra easy, and
+# [chapter 6](06_conditional_model.ipynb) shows what it costs.
 #
 # The three means, the three precisions and $p$ are unknown, and together they are called $\theta$. Let us
 # choose some, for four proteins of which the first two are markers.
@@ -101,9 +102,8 @@ X, ill = draw_study(N)
 
 # %%
 figure, axes = plt.subplots(1, 2, figsize=(7.2, 3.2), sharex=True, sharey=True)
-for ax, (i, j), title in zip(
-    axes, (markers, others), ("markers, equation (3)", "the rest, equation (2)"), strict=True
-):
+titles = "markers, equation (3)", "the rest, equation (2)"
+for ax, (i, j), title in zip(axes, (markers, others), titles, strict=True):
     ax.scatter(X[~ill, i], X[~ill, j], s=12, color=BLUE, label="healthy")
     ax.scatter(X[ill, i], X[ill, j], s=14, color=RED, marker="^", label="pathological")
     ax.set(title=title, xlabel=f"protein {i}", ylabel=f"protein {j}")
@@ -118,7 +118,7 @@ plt.show()
 # \Gamma_{\mathcal{H}}) .
 # $$
 #
-# A large study agrees.
+# We check its first coordinate, protein 0, against a large simulated study.
 
 
 # %%
@@ -189,8 +189,8 @@ print(f"log likelihood: {by_block:.3f}")
 # %% [markdown]
 # ## From samples to moments
 #
-# The three products in (4) have one form, so take any block, with $n$ samples $x_1, \dots, x_n$ of $d$
-# proteins. Multiplying the densities adds their exponents:
+# The three products in (4) have one form, so take any block. From here on $n$ is its number of samples,
+# $x_1, \dots, x_n$, and $d$ its number of proteins. Multiplying the densities adds their exponents:
 #
 # $$
 # \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, {|\Gamma|}^{n/2}
@@ -233,8 +233,8 @@ print(f"log likelihood: {by_block:.3f}")
 # \right] .
 # $$
 #
-# Split $x_i - m$ as before, into $u_i = x_i - \overline{x}$ and $v = \overline{x} - m$. Both cross terms hold
-# $\sum_i u_i = 0$:
+# Split $x_i - m$ as before, into $u_i = x_i - \overline{x}$ and $v = \overline{x} - m$. Both cross terms
+# vanish, because $\sum_i u_i = 0$:
 #
 # $$
 # \begin{align*}
@@ -246,7 +246,7 @@ print(f"log likelihood: {by_block:.3f}")
 #
 # Here $S = \sum_i (x_i - \overline{x})(x_i - \overline{x})^\top$ is the **scatter matrix**. The paper works
 # with the empirical covariance $\overline{R} = S / n$. Putting the sum back gives the result of its Appendix
-# 1:
+# 1, for any block:
 #
 # $$
 # \prod_{i=1}^n \mathcal{N}(x_i; m, \Gamma) = (2\pi)^{-nd/2} \, {|\Gamma|}^{n/2}
@@ -255,7 +255,7 @@ print(f"log likelihood: {by_block:.3f}")
 # \tag{22}
 # $$
 #
-# Equation (5) is the same line written for the patients' block, where $n = N_{\mathcal{P}}$ and $d = P^+$:
+# The paper writes it out only for the patients' block, where $n = N_{\mathcal{P}}$ and $d = P^+$:
 #
 # $$
 # (2\pi)^{-N_{\mathcal{P}} P^+ / 2} \, {|\Gamma_{\mathcal{P}}|}^{N_{\mathcal{P}}/2}
@@ -266,8 +266,9 @@ print(f"log likelihood: {by_block:.3f}")
 # \tag{5}
 # $$
 #
-# The library holds $n$, $\overline{x}$ and $S$ in a `Moments`. For symmetric matrices, the trace of a product
-# is the sum of the products of their entries, which is how the last line below computes it.
+# The library holds $n$, $\overline{x}$ and $S$ in a `Moments`, and its `outer(v, n)` is $n v v^\top$. For
+# symmetric matrices, the trace of a product is the sum of the products of their entries, which is how the
+# last line below computes it.
 
 # %%
 show_source(Moments.of, Moments.log_likelihood)
@@ -326,9 +327,9 @@ plt.show()
 # rows and columns** from those of all $P$ proteins.
 #
 # The common block needs everyone's moments, and those follow from the two cohorts'. Call the cohorts 1 and 2,
-# and the gap between their means $g = \overline{x}_2 - \overline{x}_1$. The overall mean is
-# $\overline{x} = \overline{x}_1 + (n_2 / n) g = \overline{x}_2 - (n_1 / n) g$. Apply the split above to each
-# cohort, with $\overline{x}$ in the place of $m$:
+# with sizes $n_1 + n_2 = n$, and the gap between their means $g = \overline{x}_2 - \overline{x}_1$. The
+# overall mean is $\overline{x} = \overline{x}_1 + (n_2 / n) g = \overline{x}_2 - (n_1 / n) g$. Apply the
+# split above to each cohort, with $\overline{x}$ in the place of $m$:
 #
 # $$
 # \begin{align*}
@@ -339,8 +340,8 @@ plt.show()
 # \end{align*}
 # $$
 #
-# The last term is worth remembering. If we put a true marker in the common block, its gap inflates that
-# block's scatter, and this is how the data object to a wrong partition.
+# This is the **pooling formula**, and its last term is worth remembering. If we put a true marker in the
+# common block, its gap inflates that block's scatter, and this is how the data object to a wrong partition.
 
 # %%
 show_source(Moments.block, Moments.pooled)
@@ -363,10 +364,11 @@ assert_allclose(from_moments + statuses, by_person)
 # On paper, $S = \sum_i x_i x_i^\top - n \overline{x} \overline{x}^\top$, which needs no centring. In a
 # computer it subtracts two large numbers to get a small one. A float holds about 16 digits, and each factor
 # of 10 between the mean and the standard deviation costs two of them. The paper's simulated proteins have a
-# mean of 1,000 and a standard deviation of 0.03.
+# mean of 1,000 and a standard deviation of 0.03, so that shortcut would lose nine digits or more.
 
 # %%
-deviations, ratios = rng.normal(size=(1000, 40, 1)).swapaxes(0, 1), np.logspace(0, 8, 17)
+deviations = rng.normal(size=(40, 1000, 1))  # 40 studies of 1,000 people and one protein
+ratios = np.logspace(0, 8, 17)
 exact = Moments.of(deviations).scatter.ravel()
 errors = {"sum of squares, then subtract": [], "centre first (the library)": []}
 for ratio in ratios:
