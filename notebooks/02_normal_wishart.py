@@ -14,8 +14,8 @@
 # likelihood over a prior, and the average is called the **evidence**. It is an integral over a vector and a
 # matrix, and with the right prior it takes no integration at all.
 #
-# This chapter covers equation (9) of Dridi et al. (2017), the densities (23) and (24) of its Appendix 2, and
-# equations (18) to (21), which turn what a biologist knows into a prior.
+# This chapter covers equation (9) of Dridi et al. (2017), the density (23) and constant (24) of its Appendix
+# 2, and equations (18) to (21), which turn what a biologist knows into a prior.
 
 # %% tags=["parameters"]
 draws = 200_000  # for the checks by simulation
@@ -59,9 +59,9 @@ rng = np.random.default_rng(seed)
 # density integrate to one.
 #
 # When we multiply prior and likelihood, the powers add and the quadratics add, so the product has that shape
-# again. Such a prior is **conjugate**. The product's integral is then just the $K$ of the new
-# hyperparameters. So there are two jobs: find $K$, and find the new hyperparameters. We do both for $d$
-# proteins at once.
+# again. Such a prior is **conjugate**. Apart from the constants in front, the product's integral is then the
+# $K$ of the new hyperparameters. So there are two jobs: find $K$, and find the new hyperparameters. We do
+# both for $d$ proteins at once.
 
 # %% [markdown]
 # ## The Wishart distribution
@@ -102,7 +102,7 @@ rng = np.random.default_rng(seed)
 #
 # Each of the $d(d-1)/2$ integrals of the first kind is $\sqrt{2\pi}$. In the second kind, $t = A_{jj}^2 / 2$
 # gives $2^{(\nu - j + 1)/2} \gamma((\nu - j + 1)/2)$, where $\gamma$ is Euler's gamma function (the capital
-# letter is taken). The powers of 2 add up to $\nu d / 2$, which leaves
+# letter is taken here, though the docstrings use it). The powers of 2 add up to $\nu d / 2$, which leaves
 #
 # $$
 # K_{\mathcal{W}} = 2^{\nu d/2} \, {|\Lambda|}^{\nu/2} \, \gamma_d(\nu/2) , \qquad
@@ -215,7 +215,8 @@ for m, Gamma in points:
 show_source(Hyper.updated)
 
 # %% [markdown]
-# Here is the update at work on one protein, whose true mean is 2 and true precision 1.5.
+# Here is the update at work on one protein, whose true mean is 2 and true precision 1.5. With $d = 1$, the
+# Wishart is a gamma distribution with shape $\nu / 2$ and scale $2 / \Psi$.
 
 # %%
 one = Hyper(mu=np.zeros(1), eta=0.3, nu=4.0, psi=np.array([[4.0]]))
@@ -262,7 +263,8 @@ plt.show()
 # $$
 #
 # The data enter through one determinant, which is small when the samples lie close together. A block with no
-# samples, or with no proteins, has $I = 1$.
+# samples, or with no proteins, has $I = 1$. The paper's section 3.1 writes the ratio $K'/K$ without the power
+# of $2\pi$, which cancels when partitions are compared.
 
 # %%
 show_source(Hyper.log_evidence)
@@ -319,15 +321,15 @@ for x in X:
 assert_allclose(total, prior.log_evidence(data))
 
 # %% [markdown]
-# So the evidence scores a model on data that it had not yet seen. That is why it does not reward overfitting,
-# as the maximised likelihood did in chapter 1.
+# So the evidence scores a model on data that it had not yet seen. That is why, unlike the maximised
+# likelihood in exercise 2 of chapter 1, it does not reward overfitting.
 
 # %% [markdown]
 # ## Choosing the prior
 #
 # Nobody has an opinion about $\eta$. People do know roughly how large a concentration is, how much it varies,
-# and how sure they are of each. The paper therefore works out the prior's means and variances, and solves for
-# the hyperparameters.
+# and how sure they are of each. The paper therefore works out the prior's expectations $E$ and variances $V$,
+# and solves for the hyperparameters.
 #
 # **The precision.** For a small symmetric matrix $B$, multiplying the Wishart density by
 # $e^{\operatorname{Tr}[B \Gamma]}$ just replaces $\Psi$ by $\Psi - 2B$. So the expectation is a ratio of
@@ -364,11 +366,11 @@ assert_allclose(total, prior.log_evidence(data))
 # E(m) = \mu . \tag{19}
 # $$
 #
-# For the same reason, the covariance of $m$ is the average of its covariance given $\Gamma$, which is
-# $E(\Gamma^{-1}) / \eta$. Go back to $\Gamma = L W L^\top$ and $W = A A^\top$. The density of $W$ is
-# unchanged by rotations, so $E(W^{-1})$ is a multiple of the identity, and one diagonal entry will tell us
-# which. The last is $1 / A_{dd}^2$, because $A$ is triangular. That is one over a chi-squared with
-# $\nu - d + 1$ degrees of freedom, whose mean is $1 / (\nu - d - 1)$. Hence
+# Since that expectation does not vary with $\Gamma$, the covariance of $m$ is the average of its covariance
+# given $\Gamma$, which is $E(\Gamma^{-1}) / \eta$. Go back to $\Gamma = L W L^\top$ and $W = A A^\top$. The
+# density of $W$ is unchanged by rotations, so $E(W^{-1})$ is a multiple of the identity, and one diagonal
+# entry will tell us which. The last is $1 / A_{dd}^2$, because $A$ is triangular. The reciprocal of a
+# chi-squared with $k$ degrees of freedom has mean $1 / (k - 2)$, and here $k = \nu - d + 1$. Hence
 # $E(\Gamma^{-1}) = \Psi / (\nu - d - 1)$, and for $\nu > d + 1$,
 #
 # $$
@@ -391,17 +393,17 @@ assert_allclose(np.cov(precisions.reshape(draws, -1).T), formula_21.reshape(9, 9
 # %% [markdown]
 # ### Solving for the hyperparameters
 #
-# Suppose that each protein's precision should have mean $g$ and variance $v$, and its mean should have
-# variance $w$. By (18), $\Lambda = (g / \nu) \mathbf{I}$. By (21) with all four indices equal,
-# $v = 2 \nu (g / \nu)^2$. Then (20) gives $\eta$:
+# Suppose that each protein's precision should have expectation $g$ and variance $V_\Gamma$, and its mean
+# should have variance $V_m$. By (18), $\Lambda = (g / \nu) \mathbf{I}$. By (21) with all four indices equal,
+# $V_\Gamma = 2 \nu (g / \nu)^2$. Then (20) gives $\eta$:
 #
 # $$
-# \nu = \frac{2 g^2}{v} , \qquad \Psi = \frac{\nu}{g} \mathbf{I} , \qquad \eta = \frac{\nu / g}{w (\nu - d -
-# 1)} .
+# \nu = \frac{2 g^2}{V_\Gamma} , \qquad \Psi = \frac{\nu}{g} \mathbf{I} , \qquad
+# \eta = \frac{\nu / g}{V_m (\nu - d - 1)} .
 # $$
 #
 # Notice that $\eta$ depends on $d$. The blocks change size from one partition to the next, so the library
-# keeps the numerator and divides when it knows the block.
+# keeps $\nu / (g V_m)$, and divides by $\nu - d - 1$ when it knows the block.
 #
 # > **Our reading.** The paper gives $V(\Gamma)$ as a multiple of the identity. By (21), no Wishart has random
 # > diagonal entries and fixed off-diagonal ones, so we take the figure as the variance of each diagonal
@@ -419,7 +421,7 @@ stated = NormalWishart.from_moments(mean=1e3, mean_var=1e4, precision=1e3, preci
 paper = stated.resolve(np.array(["a", "b", "c"]), np.arange(3))
 for size in 1, 2, 3:
     block = paper.block(np.arange(size))
-    print(f"d = {size}: nu = {block.nu:.0f}, psi = {block.psi[0, 0]:.1f} I, eta = {block.eta:.4e}")
+    print(f"d = {size}: nu = {block.nu:.0f}, psi = {block.psi[0, 0]:.1f} I, eta = {block.eta:.3e}")
     assert_allclose(stats.invwishart(block.nu, block.psi).mean() / block.eta, 1e4 * np.eye(size))
     assert_allclose(np.ravel(stats.wishart(block.nu, np.linalg.inv(block.psi)).var())[0], 1e4)
 
@@ -440,8 +442,9 @@ plt.legend()
 plt.show()
 
 # %% [markdown]
-# A block of $d$ proteins needs $\nu > d + 1$. So the more proteins we have, the more confident this prior is
-# forced to be. The library refuses a prior that is too vague to exist:
+# By (20), the mean of a block of $d$ proteins has a finite variance only if $\nu > d + 1$. So the more
+# proteins we have, the more confident this prior is forced to be. The library refuses moments that no such
+# prior has:
 
 # %%
 try:
@@ -456,7 +459,7 @@ except InputError as error:
 # once, and that the two evidences multiply to the whole.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-first, second = Moments.of(X[:8]), Moments.of(X[8:])
+first, second = Moments.of(X[:10]), Moments.of(X[10:])
 halfway = prior.updated(first)
 for stepwise, at_once in zip(halfway.updated(second), prior.updated(data), strict=True):
     assert_allclose(stepwise, at_once)
