@@ -12,7 +12,7 @@
 # A mass spectrometer does not report a concentration, but a concentration plus an error. What does that do to
 # the evidence of [chapter 3](03_partition_evidence.ipynb)? It destroys the closed form. Dridi et al. (2017)
 # win one back with two approximations, in equations (11) to (17) of their section 3.2, and call the result
-# BMS-AS-N.
+# BMS-AS-N. The noiseless method is their BMS-AS-D.
 #
 # We derive each step, and correct the final formula. Then we compute the exact evidence the slow way, to see
 # when the approximations hold. You need the block evidence of [chapter 2](02_normal_wishart.ipynb).
@@ -57,8 +57,8 @@ rng = np.random.default_rng(seed)
 # \, d\theta \, d\Gamma_\varepsilon \, d\mathbf{x} . \tag{11}
 # $$
 #
-# Hold $\mathbf{x}$ fixed, and the other integrals separate as they did before. The prevalence gives the same
-# factor $J$, which we drop again:
+# Hold $\mathbf{x}$ fixed, and the other integrals separate as they did before. The prevalence gives the
+# factor $J$ of chapter 3, which is the same for every partition, so we drop it:
 #
 # $$
 # f(\mathbf{y}, \mathbf{b} \mid \delta) \propto \int I_\varepsilon(\mathbf{x}) \;
@@ -148,7 +148,7 @@ assert abs(likelihood.mean() - np.exp(log_matrix_t(errors, nu + 1 - 2, psi))) < 
 # For large $a$, $\gamma(a + n/2) / \gamma(a)$ behaves as $a^{n/2}$. So the ratio of gammas behaves as
 # $(q/2)^{nd/2}$, and with $\pi^{-nd/2} {|q \Sigma|}^{-n/2}$ it makes $(2\pi)^{-nd/2} {|\Sigma|}^{-n/2}$.
 # Those are the exponent and the constant of $n$ independent Gaussians with covariance $\Sigma = \Omega / q$.
-# For the noise,
+# For the noise, remembering that $\mathcal{N}$ takes a precision,
 #
 # $$
 # I_\varepsilon(\mathbf{x}) \approx \prod_{n=1}^N \mathcal{N}(x_n; y_n, \Sigma_\varepsilon^{-1}) , \qquad
@@ -249,9 +249,9 @@ assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_eviden
 # \int \mathcal{N}(y_n; x_n, \Sigma_\varepsilon^{-1}) \, \mathcal{N}(x_n; c_k, B_k^{-1}) \, dx_n .
 # $$
 #
-# This is the density of the sum of two independent Gaussians, $x_n$ and $\varepsilon_n$. Such a sum is
-# Gaussian, and its mean and covariance are the sums of theirs. So it equals
-# $\mathcal{N}(y_n; c_k, \Sigma_k^{-1})$, with
+# The first factor is the noise's, with $x_n$ and $y_n$ swapped, which changes nothing. So this is the density
+# of the sum of two independent Gaussians, $x_n$ and $\varepsilon_n$. Such a sum is Gaussian, and its mean and
+# covariance are the sums of theirs. The integral is therefore $\mathcal{N}(y_n; c_k, \Sigma_k^{-1})$, with
 #
 # $$
 # \Sigma_k = \frac{\Psi_\varepsilon}{\nu_\varepsilon + 1 - P} + \begin{pmatrix} \Pi_k / (\nu_k + 1 - P^+) & 0
@@ -260,7 +260,8 @@ assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_eviden
 # $$
 #
 # Multiply over the $N_k$ people of each cohort, as in (22), and let $\overline{R}_k$ be the mean of
-# $(y_n - c_k)(y_n - c_k)^\top$ among them:
+# $(y_n - c_k)(y_n - c_k)^\top$ among them. The paper calls it the cohort's empirical covariance, but the
+# proteins that are not markers must be centred on everyone's mean, not the cohort's. Then
 #
 # $$
 # f(\mathbf{y}, \mathbf{b} \mid \delta) \propto F_{\mathcal{P}} F_{\mathcal{H}} F_{\mathcal{C}} \prod_{k =
@@ -282,21 +283,23 @@ show_source(noisy.gaussian, noisy.log_evidence)
 # %%
 ill = np.arange(40) % 4 == 0
 Y = pd.DataFrame(rng.normal(1, 1.2, size=(40, 3)) + np.outer(ill, [2, 1, 0]), columns=list("abc"))
-model = NoisyPartition(NormalWishart(mu=0, eta=0.2, nu=50, scale=1 / 50), Wishart(nu=30, scale=1 / 12))
+eta, nu, nu_e, psi_e = 0.2, 50, 30, 12  # with mu = 0 and Psi = nu I
+model = NoisyPartition(NormalWishart(mu=0, eta=eta, nu=nu, scale=1 / nu), Wishart(nu=nu_e, scale=1 / psi_e))
 fitted = PanelSelector(model).fit(Y, ill).model_
 
 
 def by_hand(rows):
     """log F, the centre and the covariance of one block."""
     (n, d), mean = rows.shape, rows.mean(axis=0)
-    Pi = 50 * np.eye(d) + n * 0.2 / (n + 0.2) * np.outer(mean, mean)
-    return d / 2 * np.log(0.2 / (n + 0.2)) + 25 * (d * np.log(50) - log_det(Pi)), mean, Pi / (50 + 1 - d)
+    Pi = nu * np.eye(d) + n * eta / (n + eta) * np.outer(mean, mean)
+    log_F = d / 2 * np.log(eta / (n + eta)) + nu / 2 * (d * np.log(nu) - log_det(Pi))
+    return log_F, mean, Pi / (nu + 1 - d)
 
 
 total, common_centre, common_covariance = by_hand(Y.values[:, 2:])
 for rows in Y.values[ill], Y.values[~ill]:
     log_F, centre, covariance = by_hand(rows[:, :2])
-    Sigma = 12 * np.eye(3) / (30 + 1 - 3) + block_diag(covariance, common_covariance)
+    Sigma = psi_e * np.eye(3) / (nu_e + 1 - 3) + block_diag(covariance, common_covariance)
     total += log_F + stats.multivariate_normal([*centre, *common_centre], Sigma).logpdf(rows).sum()
 assert_allclose(noisy.log_evidence(fitted.priors_, fitted.moments_, np.array([0, 1]), fitted.noise_), total)
 
@@ -307,6 +310,9 @@ assert_allclose(noisy.log_evidence(fitted.priors_, fitted.moments_, np.array([0,
 # > for which it reports an error rate of 4.2%. Only the version derived here comes near that, so we take the
 # > difference to be a misprint. The printed exponents in the factors $F$ also seem to lack their halves; both
 # > versions below keep $F$ as derived.
+#
+# The simulator is [chapter 5](05_simulation_study.ipynb)'s. A `Design` holds $P$, $N$ and the priors,
+# `Studies` draws many studies from it, and `error_rates` counts how often a method picks a wrong partition.
 
 
 # %%
@@ -330,7 +336,7 @@ def derived(studies):
 
 
 rates = error_rates(Design(3, 1000, noise=NOISE), {"derived": derived, "as read": without_cohort_sizes}, 1000)
-print({name: f"{errors.rate:.1f}%" for name, errors in rates.items()})
+print(f"error rate: {rates['derived'].rate:.1f}% as derived, {rates['as read'].rate:.1f}% as read")
 assert rates["derived"].rate < 5 and rates["as read"].rate > 30
 
 # %% [markdown]
@@ -340,7 +346,7 @@ assert rates["derived"].rate < 5 and rates["as read"].rate > 30
 #
 # We can integrate (11) in another order. Given the two precisions, everything else is Gaussian. A block's
 # measurements scatter about its mean $m$ with variance $v = 1/\Gamma + 1/\Gamma_\varepsilon$, so by (22)
-# their likelihood is
+# their likelihood, with $S$ for their scatter, is
 #
 # $$
 # (2\pi v)^{-(n-1)/2} \, n^{-1/2} \, e^{-S/(2v)} \times \mathcal{N}(\overline{y}; m, n / v) .
@@ -434,15 +440,15 @@ for markers, by_grid in enumerate(one_protein(design, data)[0]):
 #
 # A decision rests on the log Bayes factor, the difference between the log evidences with and without the
 # marker. We measure its error on studies of 100 people that have no marker, since that is where it is near
-# enough to zero for an error to matter. Let $r$ be the noise variance over the biological variance. Each
-# panel varies one thing, and holds the other degrees of freedom at 100,000.
+# enough to zero for an error to matter. Let $r$ be the noise variance over the biological variance. Each plot
+# varies one thing, and the degrees of freedom that it does not vary are 100,000.
 
 # %%
 STEPS = {"first alone": (True, False), "second alone": (False, True), "both: equation (17)": (True, True)}
 
 
 def miss(design):
-    """The mean error of the log Bayes factor, for each choice of approximations."""
+    """The mean absolute error of the log Bayes factor, for each choice of approximations."""
     moments = Studies(design, np.arange(0), repeats, seed).moments
     exact = np.diff(one_protein(design, moments))
     return [np.abs(np.diff(one_protein(design, moments, *made)) - exact).mean() for made in STEPS.values()]
@@ -470,9 +476,9 @@ assert by_nu[0, 1] > 0.5 and by_nu[-1, 1] < 0.03
 assert_allclose(by_ratio[:, 2], np.log1p(ratios) / 2, rtol=0.1, atol=0.005)
 
 # %% [markdown]
-# **The first approximation** is the milder one (left). It can be far off in the log evidence, as we saw, but
-# all partitions share the noise, and so they share most of its error. What remains fades as $\nu_\varepsilon$
-# grows.
+# **The first approximation** is the milder one (left, green). It can be far off in the log evidence, as we
+# saw, but all partitions share the noise, and so they share most of its error. What remains fades as
+# $\nu_\varepsilon$ grows.
 #
 # **The second, with few degrees of freedom,** is worse (middle). The exact model learns each block's variance
 # from the data, and can tell whether the cohorts need one each. Equation (17) takes the variances from the
@@ -488,7 +494,8 @@ assert_allclose(by_ratio[:, 2], np.log1p(ratios) / 2, rtol=0.1, atol=0.005)
 #
 # while $F$ charges about $\sqrt{\eta / n}$, as though the mean had been measured without noise. A marker has
 # one mean more than another protein, so **(17) understates each marker's log Bayes factor by about
-# $\frac{1}{2} \log(1 + r)$**. That is the grey band. It is an error on the side of caution.
+# $\frac{1}{2} \log(1 + r)$**. That is the grey band, and also the flat line on the left. It is an error on
+# the side of caution.
 #
 # The same holds for two proteins, where we use the simulation as the yardstick.
 
@@ -506,8 +513,9 @@ pd.DataFrame(rows, ["error for the first marker", "for the second", "predicted"]
 # %% [markdown]
 # ### At the paper's settings
 #
-# The paper's simulation has $\nu_\varepsilon = 20$ and $\nu = 200$ for $N = 1000$ people, and $r = 10^5$.
-# Neither condition holds. Why does the method do so well there?
+# The paper's simulation has $\nu_\varepsilon = 20$ and $\nu = 200$ for $N = 1000$ people, and $r = 10^5$. The
+# degrees of freedom are far below $N$, and the noise is far from slight. Why does the method do so well
+# there?
 
 # %%
 design, found = Design(1, 1000, noise=NOISE), []
@@ -532,11 +540,11 @@ print(f"the same decision in {same:.1%} of studies")
 assert np.median(error) < -10 and abs(offset + np.log(1e5) / 2) < 0.5 and same > 0.98
 
 # %% [markdown]
-# The axes are logarithmic, except near zero. With no marker, the log Bayes factor is too low by the predicted
-# $\frac{1}{2} \log 10^5 = 5.8$. With a strong marker it is far too high: the exact model can blame a large
-# gap on large noise, and the first approximation forbids that. But few studies lie near zero, so the decision
-# survives both errors. Trust the decision from (17) more than its probabilities, unless the noise is slight
-# and the priors are confident.
+# The axes are logarithmic, except near zero, and on the grey line (17) would be exact. With no marker, the
+# log Bayes factor is too low by the predicted $\frac{1}{2} \log 10^5 = 5.8$. With a strong marker it is far
+# too high: the exact model can blame a large gap on large noise, and the first approximation forbids that.
+# But few studies lie near zero, so the decision survives both errors. Trust the decision from (17) more than
+# its probabilities, unless the noise is slight and the priors are confident.
 
 # %% [markdown]
 # ## The priors must be about right
@@ -573,21 +581,21 @@ assert named[3] < 3 and named[-1] > 50
 
 # %%
 sample = np.repeat(np.arange(20), 3)
-runs = pd.DataFrame(
-    rng.normal(size=(20, 3))[sample] + rng.normal(0, [0.3, 0.6, 0.9], (60, 3)), columns=Y.columns
-)
+truth, noise_sd = rng.normal(size=(20, 3)), [0.3, 0.6, 0.9]
+runs = pd.DataFrame(truth[sample] + rng.normal(0, noise_sd, (60, 3)), columns=Y.columns)
 noise = Wishart.from_replicates(runs, sample)
 
 ill = np.arange(40) % 4 == 0
 selector = PanelSelector(NoisyPartition(NormalWishart.from_moments(1, 4, 1, 0.01), noise)).fit(Y, ill)
 assert_allclose(np.diag(selector.model_.noise_), runs.groupby(sample).var().mean())
-print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).round(2))
+print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).round(2), "for a true", noise_sd)
 
 # %% [markdown]
 # ## Two million partitions
 #
-# $\Sigma_k$ changes with the size of the panel, so the recursion of chapter 3 does not apply. But with a
-# diagonal $\Psi$, a block's covariance is a diagonal matrix $D$ plus $c \, b b^\top$, where
+# The paper's real study has 21 proteins, and so $2^{21}$ partitions to score. $\Sigma_k$ changes with the
+# size of the panel, so the recursion of chapter 3 does not apply. But with a diagonal $\Psi$, a block's
+# covariance is $D + c \, b b^\top$, where $D = \Sigma_\varepsilon + \Psi / (\nu + 1 - d)$ is diagonal,
 # $b = \overline{y} - \mu$ and $c = \kappa / (\nu + 1 - d)$. With $u = D^{-1} b$, the determinant lemma and
 # its companion for the inverse give
 #
@@ -596,9 +604,10 @@ print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).rou
 # (D + c \, b b^\top)^{-1} = D^{-1} - \frac{c \, u u^\top}{1 + c \, b^\top u} .
 # $$
 #
-# To prove the second, multiply it by $D + c \, b b^\top$: the terms in $b u^\top$ cancel. The lemma also
-# gives ${|\Pi|} / {|\Psi|} = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be factorised,
-# only three sums over a block's proteins and the quadratic form $u^\top S u$.
+# To prove the second, multiply it by $D + c \, b b^\top$: the terms in $b u^\top$ cancel. The trace of that
+# inverse times the block's scatter $S$ is $\sum_j S_{jj} / D_{jj} - c \, u^\top S u / (1 + c \, b^\top u)$.
+# The lemma also gives ${|\Pi|} / {|\Psi|} = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be
+# factorised, only three sums over a block's proteins and the quadratic form $u^\top S u$.
 
 # %%
 show_source(noisy.RankOne)
@@ -615,12 +624,14 @@ for panels in Design(3, 40).panels():
 # it are not independent, although they are in the Gaussian limit.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# With n = 1, the determinant lemma turns |I + inv(Omega) e e'| into Student's 1 + e' inv(Omega) e.
 student = stats.multivariate_t(np.zeros(2), psi / 5, df=5)
 assert_allclose(log_matrix_t(errors[:1], 5, psi), student.logpdf(errors[0]))
 
 far = np.array([[9.0, 0.0], [9.0, 0.0]])
-print(f"two large errors: jointly {log_matrix_t(far, 5, psi):.1f}, apart {student.logpdf(far).sum():.1f}")
-assert log_matrix_t(far, 5, psi) > student.logpdf(far).sum() + 1
+jointly, apart = log_matrix_t(far, 5, psi), student.logpdf(far).sum()
+print(f"log density of two large errors: {jointly:.1f}, or {apart:.1f} if they were independent")
+assert jointly > apart + 1
 # They share one unknown precision. After one large error, a second is less of a surprise.
 
 # %% [markdown]
@@ -642,12 +653,12 @@ assert plain > 0.99 and with_noise < 0.2
 # Which one? Test it against the exact posterior for one protein.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# Multiply each protein's prior odds of being a marker by sqrt(1 + r).
 design = setting(N=100, ratio=8)
 status = np.arange(100) >= 50
 values = 3 * stats.zscore(rng.normal(size=(2, 50)), axis=1).reshape(100, 1) + 1.2 * status[:, None]
-exact = special.softmax(one_protein(design, [Moments.of(r) for r in (values[:50], values[50:], values)]))[
-    0, 1
-]
+data = [Moments.of(rows) for rows in (values[:50], values[50:], values)]
+exact = special.softmax(one_protein(design, data))[0, 1]
 
 model, odds = NoisyPartition(design.prior, design.noise), PanelPrior("uniform", odds={"x0": np.sqrt(1 + 8)})
 before, after = (PanelSelector(model, prior=p).fit(values, status).inclusion_[0] for p in (None, odds))
@@ -662,5 +673,6 @@ assert abs(after - exact) < 0.01 < abs(before - exact)
 # PanelSelector(NoisyPartition(prior, noise)).fit(Y, status)
 # ```
 #
-# It needs priors that are about right, it sees differences in means alone, and it is cautious when the noise
-# is strong. [Chapter 5](05_simulation_study.ipynb) puts both models through the paper's simulations.
+# The noisy model needs priors that are about right, it sees differences in means alone, and it is cautious
+# when the noise is strong. [Chapter 5](05_simulation_study.ipynb) puts both models through the paper's
+# simulations.
