@@ -70,6 +70,7 @@ use_style()
 show_source(Studies)
 
 # %% [markdown]
+# A `Design` holds $P$, $N$ and the priors, which are the paper's by default; `NOISE` is the prior of step 4.
 # To check the shortcut, draw small studies both ways and compare the distribution of every pooled moment.
 
 # %%
@@ -89,9 +90,7 @@ for a, b in (shortcut.mean, long_way.mean), (shortcut.scatter, long_way.scatter)
 # $$
 #
 # This is a proportion, so its Monte Carlo standard error is at most $\sqrt{\tau (100 - \tau) / (N_r 2^P)}$.
-
-# %%
-show_source(error_rates)
+# `error_rates` returns both.
 
 # %% [markdown]
 # ## The methods
@@ -109,20 +108,20 @@ def bayes(studies, **changes):
 BAYES = {"BMS-AS-D": partial(bayes, noise=None), "BMS-AS-N": bayes}
 
 # %% [markdown]
-# The paper's first two rivals judge each protein alone. Write $g$ for the gap between its cohort means,
+# Two of the paper's rivals judge each protein alone. Write $g$ for the gap between its cohort means,
 # $n_1, n_2$ for the cohort sizes and $v_1, v_2$ for the cohort variances. **Student's t test** selects it if
 # the p-value of $t$ is below $\alpha$. The **Bhattacharyya distance** $D$ is minus the logarithm of the
-# overlap $\int \sqrt{f_1 f_2}$ of two Gaussians fitted to the cohorts, and selects it if $D$ passes a
-# threshold.
+# overlap $\int \sqrt{f_1 f_2}$ of Gaussian densities $f_1, f_2$ fitted to the cohorts, and selects it if $D$
+# passes a threshold.
 #
 # $$
 # t = g \sqrt{\frac{n_1 n_2}{N} \cdot \frac{N - 2}{(n_1 - 1) v_1 + (n_2 - 1) v_2}} , \qquad
 # D = \frac{g^2}{4 (v_1 + v_2)} + \frac{1}{2} \log \frac{v_1 + v_2}{2 \sqrt{v_1 v_2}} .
 # $$
 #
-# The **LASSO** regresses the status $b$ on all the standardised proteins at once. It minimises
-# $\|b - X\beta\|^2 / (2N) + \lambda \sum_j {|\beta_j|}$, and selects the proteins whose $\beta_j$ is not
-# zero.
+# The **LASSO** regresses the statuses $b$, coded 0 or 1 and centred, on the table $X$ of all the standardised
+# proteins. It minimises $\|b - X\beta\|^2 / (2N) + \lambda \sum_j {|\beta_j|}$, and selects the proteins
+# whose $\beta_j$ is not zero.
 
 # %%
 show_source(t_test, bhattacharyya, lasso)
@@ -130,7 +129,7 @@ show_source(t_test, bhattacharyya, lasso)
 # %% [markdown]
 # Each rival has a threshold. As in the paper, we try a grid and report the best, which flatters them: nobody
 # could do that without knowing the truth. We add two variants, because the paper does not say which t test it
-# ran, or whether it standardised for the LASSO.
+# ran (Welch's is the other), or whether it standardised for the LASSO ("raw" does not).
 
 # %%
 alphas, distances, penalties = np.logspace(-8, -1, 15), np.logspace(-1, 2, 13), np.logspace(-6, 0, 49)
@@ -154,8 +153,8 @@ RIVALS = {
 }
 
 # %% [markdown]
-# The last piece lays our results under the paper's. A star marks a figure that is more than three standard
-# errors from the paper's, counting the Monte Carlo error of both.
+# The last piece lays our results, ± one standard error, under the paper's. A star marks a figure that is more
+# than three standard errors from the paper's, counting the Monte Carlo error of both.
 
 
 # %%
@@ -170,7 +169,8 @@ def entry(errors, printed, their_studies):
     rate, error = (np.ravel(a)[np.argmin(errors.rate)] for a in errors[:2])
     larger = max(rate, printed)
     spread = np.sqrt(larger * (100 - larger) * (1 / errors.studies + 1 / their_studies))
-    return f"{rate:.3f} ± {error:.3f}" + " *" * int(abs(rate - printed) > 3 * spread)
+    digits = 3 if error < 0.1 else 2
+    return f"{rate:.{digits}f} ± {error:.{digits}f}" + " *" * int(abs(rate - printed) > 3 * spread)
 
 
 def compare(title, settings, paper, their_studies):
@@ -192,7 +192,8 @@ def finish(name):
     plt.show()
 
 
-tables, by_P, by_three = {}, [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5
+tables = {}
+by_P, by_three = [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5  # the paper's studies in each column
 
 # %% [markdown]
 # ## Figure 1: does the prior matter?
@@ -238,9 +239,10 @@ assert simulate(3, 1000)["t test"].rate.min() < 0.5 and simulate(3, 1000)["LASSO
 
 # %% [markdown]
 # The t test only gains from a smaller $\alpha$, since a true marker's $t$ is in the thousands. The LASSO has
-# no good setting once there are two proteins, and its curve has two valleys. Every marker is almost a copy of
-# the status, so one marker predicts as well as two. A large $\lambda$ therefore drops the weaker markers. A
-# small one keeps them, but always selects something when there is no marker at all.
+# no good setting once there are two proteins. Every marker is almost a copy of the status, so one marker
+# predicts as well as two. A large $\lambda$ therefore drops the weaker markers. A small one keeps them, but
+# always selects something when there is no marker at all. That is one partition in $2^P$, so from $P = 3$ a
+# small penalty is the lesser evil.
 
 # %% [markdown]
 # ## Tables 1 and 2: noiseless data
@@ -254,9 +256,8 @@ paper = {
     "Bhattacharyya": [0.2245, 0.3743, 0.4496, 0.5008],
     "BMS-AS-D": [0.0935, 0.1434, 0.1563, 0.1616],
 }
-compare(
-    "Table 1. Noiseless data, N = 1000", {f"P = {P}": simulate(P, 1000) for P in (1, 2, 3, 4)}, paper, by_P
-)
+settings = {f"P = {P}": simulate(P, 1000) for P in (1, 2, 3, 4)}
+compare("Table 1. Noiseless data, N = 1000", settings, paper, by_P)
 
 # %% [markdown]
 # **Table 2** varies the number of people, at $P = 3$.
@@ -268,15 +269,14 @@ paper = {
     "Bhattacharyya": [3.6970, 0.8194, 0.4496],
     "BMS-AS-D": [1.71, 0.32, 0.1563],
 }
-compare(
-    "Table 2. Noiseless data, P = 3", {f"N = {N}": simulate(3, N) for N in (100, 500, 1000)}, paper, by_three
-)
+settings = {f"N = {N}": simulate(3, N) for N in (100, 500, 1000)}
+compare("Table 2. Noiseless data, P = 3", settings, paper, by_three)
 
 # %% [markdown]
 # ### What these errors are
 #
-# With markers 4,000 standard deviations apart, why does any method fail at all? Because the prevalence is
-# uniform, so is the number of patients $k$:
+# With markers 4,000 standard deviations apart, why does any method fail at all? Look at the cohort sizes. A
+# uniform prevalence makes every number of patients $k$ equally likely:
 #
 # $$
 # \Pr(N_{\mathcal{P}} = k) = \binom{N}{k} \int_0^1 p^k (1 - p)^{N - k} \, dp
@@ -309,13 +309,13 @@ empty
 #   probably the test that the paper ran. Against Student's, the lead of BMS-AS-D all but disappears.
 # - **The LASSO** is the worst method once there are two proteins, here as in the paper, but only its first
 #   column agrees. The paper does not give its solver or its scaling, and both matter when markers are this
-#   nearly collinear: compare the raw row. Our solution is exact, and is tested against scikit-learn. At
-#   $P = 4$ our best penalty lies in the left valley of Figure 2. At $\lambda = 0.03$, in the right one, our
-#   error climbs with $P$ much as the paper's does.
+#   nearly collinear: compare the raw row. Our solution is exact, and is tested against scikit-learn. Our
+#   error falls from $P = 3$ to $P = 4$ because the best penalty there is a small one (Figure 2). Held at
+#   $\lambda = 0.03$, it climbs with $P$ much as the paper's does.
 
 # %%
 at = np.abs(np.log(penalties / 0.03)).argmin()
-print(f"LASSO at {penalties[at]:.2f}:", {P: f"{simulate(P, 1000)['LASSO'].rate[at]:.0f}%" for P in (2, 3, 4)})
+print(", ".join(f"P = {P}: {simulate(P, 1000)['LASSO'].rate[at]:.0f}%" for P in (2, 3, 4)))
 
 # %% [markdown]
 # ## Tables 3 to 6: a known number of markers
@@ -332,8 +332,8 @@ print(f"LASSO at {penalties[at]:.2f}:", {P: f"{simulate(P, 1000)['LASSO'].rate[a
 # $$
 #
 # FOHSIC adds one protein at a time, always the one that gives the largest HSIC. The paper names no kernel, so
-# we take a Gaussian one. It needs every pair of people, and so it is the one method that gets real samples,
-# and fewer studies: `make figures` gives it about 10,000 for each setting.
+# we take a Gaussian one. It needs every pair of people, and so for this method alone we draw the people, and
+# fewer studies: `make figures` gives it about 10,000 for each setting.
 
 # %%
 show_source(fohsic)
@@ -347,7 +347,7 @@ show_source(fohsic)
 
 # %%
 def log_minors(matrices, panels):
-    """log|M_AA| for each panel A and each matrix M: (panels, draws)."""
+    """The log determinant of each panel's rows and columns of each matrix: (panels, draws)."""
     A, product = matrices.transpose(1, 2, 0)[panels.T[:, None], panels.T], 1.0
     while len(A):
         product, A = product * A[0, 0], A[1:, 1:] - A[1:, :1] * (A[:1, 1:] / A[0, 0])
@@ -359,8 +359,8 @@ def fixed_size_scores(studies):
     total, pieces = 0.0, np.array_split(panels, 1 + len(panels) * studies.n.shape[1] // 5000)
     for k, d in enumerate([design.size, design.size, design.P - design.size]):
         posterior = prior._replace(eta=prior.eta_for(d)).updated(studies.moments[k])
-        M = np.asfortranarray(posterior.psi if k < 2 else np.linalg.inv(posterior.psi))
-        total -= posterior.nu / 2 * np.vstack([log_minors(M, piece) for piece in pieces])
+        psi = np.asfortranarray(posterior.psi if k < 2 else np.linalg.inv(posterior.psi))
+        total -= posterior.nu / 2 * np.vstack([log_minors(psi, piece) for piece in pieces])
     return total.T
 
 
@@ -370,9 +370,8 @@ assert np.ptp(fixed_size_scores(trial) - log_evidences(trial, trial.design), axi
 
 # %%
 def forward(studies):
-    return np.array(
-        [np.isin(range(X.shape[1]), fohsic(X, y, studies.design.size)) for X, y in studies.samples()]
-    )
+    P, M = studies.design.P, studies.design.size
+    return np.array([np.isin(range(P), fohsic(X, y, M)) for X, y in studies.samples()])
 
 
 @cache
@@ -393,7 +392,7 @@ compare("Table 3. P = 3, N = 1000", {"M = 2": simulate_size(3, 1000, 2)}, paper,
 
 # %% [markdown]
 # **Table 4** gives the time for one such study, from the samples to the decision. Ours are CPU times on
-# whatever machine ran this chapter, so only their order can be compared with the paper's.
+# whatever machine ran this chapter, so all that can be compared with the paper is which method is faster.
 
 # %% tags=["nbval-ignore-output"]
 design = Design(3, 1000, size=2)
@@ -421,24 +420,21 @@ times
 
 # %%
 paper = {"BMS-AS-D": [0.3014, 0.2107], "FOHSIC": [0.8271, 0.9107]}
-compare(
-    "Table 5. P = 8, N = 500", {f"M = {M}": simulate_size(8, 500, M) for M in (4, 6)}, paper, [70_000, 28_000]
-)
+settings = {f"M = {M}": simulate_size(8, 500, M) for M in (4, 6)}
+compare("Table 5. P = 8, N = 500", settings, paper, [70_000, 28_000])
 
 # %%
 paper = {"BMS-AS-D": [0.3014, 0.1818], "FOHSIC": [0.8271, 0.8103]}
-compare(
-    "Table 6. M = 4, N = 500",
-    {f"P = {P}": simulate_size(P, 500, 4) for P in (8, 12)},
-    paper,
-    [70_000, 495_000],
-)
+settings = {f"P = {P}": simulate_size(P, 500, 4) for P in (8, 12)}
+compare("Table 6. M = 4, N = 500", settings, paper, [70_000, 495_000])
 
 # %% [markdown]
-# Every entry of Tables 3, 5 and 6 agrees with the paper, within Monte Carlo error. The paper puts FOHSIC's
-# errors down to its forward steps, but tiny cohorts are enough to explain them. With no people in a cohort,
-# or with one, the unbiased HSIC is zero whatever the proteins do. That happens in $4 / (N + 1)$ of the
-# studies, or 0.8% at $N = 500$, and FOHSIC then just takes the first columns.
+# The small run sees only a handful of errors in Tables 3, 5 and 6, too few to rank the methods. At full size
+# every entry agrees with the paper, within Monte Carlo error, and BMS-AS-D is ahead in each column.
+#
+# The paper puts FOHSIC's errors down to its forward steps, but tiny cohorts are enough to explain them. With
+# no people in a cohort, or with one, the unbiased HSIC is zero whatever the proteins do. That happens in
+# $4 / (N + 1)$ of the studies, or 0.8% at $N = 500$, and FOHSIC then just takes the first columns.
 
 # %%
 status = (np.arange(500) == 0).astype(int)
@@ -469,7 +465,8 @@ compare("Table 8. Noisy data, P = 3", settings, paper, by_three)
 paper = {"BMS-AS-D": [48.740, 12.304, 3.064, 0.813, 0.291], "BMS-AS-N": [4.158, 1.395, 0.567, 0.303, 0.220]}
 levels = {0.01: NOISE} | {level: Wishart.from_moments(level, 1e-5) for level in (0.1, 1, 10, 100)}
 settings = {f"{level:g}": simulate(3, 1000, noise) for level, noise in levels.items()}
-compare("Table 9. Noisy data by noise precision, P = 3, N = 1000", settings, paper, by_three)
+table = compare("Table 9. Noisy data by noise precision, P = 3, N = 1000", settings, paper, by_three)
+table.rename_axis(columns="precision")
 
 # %%
 for name, printed in paper.items():
@@ -485,11 +482,11 @@ finish("table9")
 # Modelling the noise cuts the errors about tenfold when it is strong, and the two methods draw together as it
 # fades.
 #
-# At full size, every entry of these three tables is within 4% of the paper's. The Monte Carlo error is
-# smaller still, so some entries at the strongest noise are starred: BMS-AS-N errs slightly less often than
-# the paper says (5.48% against 5.70% at worst), and BMS-AS-D slightly more. We have not found the cause. The
-# gap in the BMS-AS-D row cannot come from our correction to (17), which that method does not use, so the
-# paper's noisy simulator probably differs from ours in some detail that it does not print.
+# At full size, every entry of these three tables is between 0.96 and 1.04 times the paper's. The Monte Carlo
+# error is smaller still, so some entries at the strongest noise are starred: BMS-AS-N errs slightly less
+# often than the paper says (5.48% against 5.70% at worst), and BMS-AS-D slightly more. We have not found the
+# cause. The gap in the BMS-AS-D row cannot come from our correction to (17), which that method does not use,
+# so the paper's noisy simulator probably differs from ours in some detail that it does not print.
 
 # %% [markdown]
 # ## Table 10: two million partitions of real data
@@ -523,22 +520,18 @@ print(timing)
 # %%
 assert selector.visited_ == 2**21
 best = selector.panels_.head(4)
-ranked = pd.DataFrame(
-    {f"rank {i + 1}": dict.fromkeys(panel, "+") for i, panel in enumerate(best["markers"])}
-).fillna("")
 markers = selector.markers_.set_index("marker")["probability"]
-ranked = ranked.join(markers.map("{:.3f}".format).rename("inclusion")).loc[
-    markers.index.intersection(ranked.index)
-]
+ranked = pd.DataFrame({f"rank {i + 1}": dict.fromkeys(panel, "+") for i, panel in enumerate(best["markers"])})
+ranked = ranked.loc[markers.index.intersection(ranked.index)].fillna("")
+ranked["inclusion"] = markers.map("{:.3f}".format)
 ranked.loc["probability of the partition"] = [*best["probability"].map("{:.4f}".format), ""]
 tables[f"Table 10. The four most probable partitions of 21 Alzheimer proteins ({timing})"] = ranked
 ranked
 
 # %% [markdown]
-# Tau is in every probable partition. Unlike LFABP it has company, since many proteins in this study shift
-# with impairment. No single partition is probable, because each borderline protein splits the probability in
-# two. The last column is then the better summary: it adds up the probability of all the partitions that hold
-# a protein.
+# Tau is in all four. Unlike LFABP it has company, since many proteins in this study shift with impairment. No
+# single partition is probable, because each borderline protein splits the probability in two. The last column
+# is then the better summary: it adds up the probability of all the partitions that hold a protein.
 #
 # The noisy model's covariances are nearly diagonal, so it judges each protein almost alone, and its ranking
 # should be that of the t test.
@@ -547,8 +540,8 @@ ranked
 t = stats.ttest_ind(X[study.y == "Control"], X[study.y == "Impaired"]).statistic
 assert markers["tau"] > 0.999 and stats.spearmanr(np.abs(t), selector.inclusion_).statistic > 0.98
 
-# %%
-if folder:
+# %% tags=["notebook-only"]
+if folder:  # write the tables for `make figures`
     lines = [
         "# The tables of Dridi et al. (2017), recomputed\n",
         "Written by `make figures`. The [manual](../docs/partitions.md) explains the rows that differ.",
@@ -588,11 +581,13 @@ for name in "BMS-AS-D", "t test":
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 weak = NormalWishart.from_moments(mean=0, mean_var=0.05, precision=1, precision_var=0.2)
+alphas, distances = np.logspace(-3, -0.25, 12), np.logspace(-3, 0, 13)  # weak markers need laxer thresholds
 results = error_rates(Design(3, 200, weak), RIVALS | {"BMS-AS-D": bayes}, 1000, seed)
 for name, errors in results.items():
     print(f"{name}: {np.min(errors.rate):.0f}%")
 assert results["BMS-AS-D"].rate < min(results[name].rate.min() for name in RIVALS)
 # A marker's variance and correlations also differ between the cohorts, and a t test sees only its mean.
+# The Bhattacharyya distance sees the variance too, and comes second.
 # On data from its own prior, the most probable partition has the least error of any rule (chapter 3).
 
 # %% [markdown]
