@@ -22,7 +22,7 @@
 
 # %% tags=["parameters"]
 seed = 0
-panel_size = 5  # genes in the panel that is refitted at the end
+panel_size = 5  # how many genes are refitted at the end
 
 # %%
 import matplotlib.pyplot as plt
@@ -54,7 +54,7 @@ rng = np.random.default_rng(seed)
 # | $\gamma_k$ | the cutpoints, in order, from $\gamma_0 = -\infty$ to $\gamma_K = \infty$ | `edges` |
 #
 # The latent value is the sample's *score* $w_i^\top\theta$ plus standard normal noise, and the stage is the
-# interval that it falls in:
+# interval that it falls in. The second argument of $N$ is a variance.
 #
 # $$l_i \sim N(w_i^\top\theta,\, 1), \qquad y_i = k \quad \text{when} \quad \gamma_{k-1} < l_i \le \gamma_k.
 # \tag{2}$$
@@ -87,14 +87,15 @@ right.legend(loc="upper center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# Samples are independent, so the likelihood is a product. The paper writes it with an indicator that picks
-# out the stage that was observed:
+# Samples are independent, so the likelihood is a product. The paper writes it with an indicator $I$, which is
+# 1 for the stage that was observed and 0 for the others:
 #
 # $$L(\theta, \gamma) = \prod_{i=1}^n \prod_{k=1}^K P(y_i = k)^{I(y_i = k)}. \tag{1}$$
 #
-# Far above the score, both terms of (3) round to 1 and their difference to 0. The library therefore mirrors
-# the interval where needed, and subtracts two small tail areas, using $\operatorname{erfc}(x/\sqrt2) =
-# 2\,\Phi(-x)$. (Read `g` and `h` as 1 and `rest` as 0 for now.)
+# For an interval far above the score, both terms of (3) round to 1 and their difference to 0. The library
+# therefore mirrors the interval where needed, and subtracts two small tail areas, using
+# $\operatorname{erfc}(x/\sqrt2) = 2\,\Phi(-x)$. Below, `genes` holds the scores. Read `g` and `h` as 1 and
+# `rest` as 0: they serve the sampler of chapter 8.
 
 # %%
 show_source(moves.log_likelihood)
@@ -116,9 +117,9 @@ assert np.allclose([library(score, k) for k in range(4)], np.log(stage_probabili
 assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(library(-10.0, 3), stats.norm.logsf(12))
 
 # %% [markdown]
-# Two choices in (2) cost nothing. Multiplying $l$, $\theta$ and $\gamma$ by one number changes no stage, so
-# we may as well fix the noise variance at 1. Adding one number to $l$ and $\gamma$ changes no stage either,
-# so an intercept and $K - 1$ free cutpoints would be one parameter too many.
+# Two choices in (2) cost nothing. Multiplying $l$, $\theta$ and $\gamma$ by one positive number changes no
+# stage, so we may as well fix the noise variance at 1. Adding one number to $l$ and $\gamma$ changes no stage
+# either, so an intercept and $K - 1$ free cutpoints would be one parameter too many.
 #
 # > **Departure from the paper.** The paper fixes $\gamma_1 = 0$. With centred genes and no intercept, the
 # > scores average 0, so that would put about half of all samples in the first stage. We leave every cutpoint
@@ -133,10 +134,10 @@ assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(library(-10.0, 3
 #
 # $$p(\theta_j \mid r) = \frac r2\, e^{-r|\theta_j|}. \tag{4}$$
 #
-# Its logarithm is the penalty of the lasso. The absolute value is awkward to compute with, but it can be
-# removed: a Laplace variable is a normal one whose variance $\tau_j$ is itself random.
+# Minus its logarithm is the penalty of the lasso, plus a constant. The absolute value is awkward to compute
+# with, but it can be removed: a Laplace variable is a normal one whose variance $\tau_j$ is itself random.
 #
-# $$\frac r2\, e^{-r|\theta_j|} = \int_0^\infty \frac{1}{\sqrt{2\pi\tau_j}}\, e^{-\theta_j^2 / 2\tau_j}\;
+# $$\frac r2\, e^{-r|\theta_j|} = \int_0^\infty \frac{1}{\sqrt{2\pi\tau_j}}\, e^{-\theta_j^2 / (2\tau_j)}\;
 # \frac{r^2}{2}\, e^{-r^2\tau_j/2}\, d\tau_j. \tag{5}$$
 #
 # To prove it, show that both sides have the same moment generating function $E\,e^{t\theta_j}$ for
@@ -154,7 +155,7 @@ assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(library(-10.0, 3
 # $$\theta_j \mid \tau_j \sim N(0, \tau_j), \qquad \tau_j \sim \text{Exponential}(\text{rate } r^2/2).
 # \tag{6}$$
 #
-# The variance of $\theta_j$ is the mean of $\tau_j$, which is $2/r^2$.
+# The variance of $\theta_j$ is the mean of $\tau_j$, which is $2/r^2$. We check (5) by quadrature.
 
 # %%
 rate = 2.0
@@ -197,22 +198,24 @@ for name, density in priors.items():
     weight = density * stats.norm.pdf(measured[:, None], coefs)
     left.semilogy(coefs, density, label=name)
     right.plot(measured, weight @ coefs / weight.sum(axis=1))
-right.plot(measured, measured, "--", color=GREY)
+right.plot(measured, measured, "--", color=GREY, label="no shrinkage")
 left.set(xlim=(-5, 5), ylim=(1e-4, 2), xlabel=r"Coefficient $\theta_j$", ylabel="Prior density")
 right.set(xlabel="Measurement, with standard error 1", ylabel="Posterior mean")
 left.legend(loc="lower center")
+right.legend()
 plt.show()
 
 # %% [markdown]
 # The normal prior shrinks everything by the same fraction. The Laplace prior shrinks small values as hard,
-# but takes only a fixed amount off large ones, and the Pareto prior leaves those almost alone. Notice that no
-# curve is flat at 0. The lasso's exact zeros belong to the posterior *mode*; a posterior *mean* is never
-# exactly zero, so choosing genes will need a step of its own.
+# but takes only a fixed amount off large ones, and the Pareto prior leaves those almost alone. No curve on
+# the right stays at 0 for small measurements. The lasso's exact zeros belong to the posterior *mode*; a
+# posterior *mean* is never exactly zero, so choosing genes will need a step of its own.
 #
 # ## A posterior that we can see whole
 #
 # With one gene and two stages there are only two unknowns, and we can multiply (1) by (4) on a grid. The
 # cutpoint has the paper's flat prior. `OrdinalProbit`, given a fixed rate, should sample this very surface.
+# The contours come from the grid, and the dots from the sampler.
 
 # %%
 gene = stats.zscore([0.1, 0.9, -0.4, 1.3, 0.2, 0.5, 2.0, 1.1, 2.4, 0.8])
@@ -220,9 +223,8 @@ stage = np.repeat([0, 1], [6, 4])
 
 
 def likelihood(coef, cutpoint, stage):
-    return np.prod(
-        [ndtr((2 * k - 1) * (w * coef - cutpoint)) for w, k in zip(gene, stage, strict=True)], axis=0
-    )
+    signs = 2 * stage - 1  # with two stages, (3) is Phi(cutpoint - score) or Phi(score - cutpoint)
+    return np.prod([ndtr(s * (w * coef - cutpoint)) for w, s in zip(gene, signs, strict=True)], axis=0)
 
 
 coef, cutpoint = np.meshgrid(np.linspace(-2, 6, 201), np.linspace(-3, 4, 201))
@@ -286,10 +288,11 @@ plt.show()
 #
 # > **Departure from the paper.** The paper treats $r$ as given. By default we learn it, with
 # > $\log\sigma \sim N(\log 2,\, 1)$, so that $\sigma$ is probably between 0.3 and 14, and we give the
-# > cutpoints ordered $N(0, 10^2)$ priors. Passing `rate=` restores the paper's model, flat cutpoints and all.
+# > cutpoints ordered $N(0, 10^2)$ priors. Passing `rate=` restores the paper's priors, flat cutpoints and
+# > all.
 #
-# Covariates such as age or site are extra columns of $W$ with that same wide normal prior. They are barely
-# shrunk, so whatever they can explain they do, and a gene gets credit only for the rest.
+# Covariates such as age or site are extra columns of $W$ whose coefficients have the prior $N(0, 10^2)$. They
+# are barely shrunk, so whatever they can explain they do, and a gene gets credit only for the rest.
 #
 # ## One probit for each boundary
 #
@@ -298,9 +301,9 @@ plt.show()
 # and another make it spread.
 #
 # The *sequential* form asks $K - 1$ questions in turn: having reached stage $k$, does the sample go further?
-# Each is a two-class probit with its own coefficients $\theta_k$ and its own rate:
+# Each is a two-class probit with its own vector of coefficients $\theta^{(k)}$ and its own rate:
 #
-# $$P(y_i > k \mid y_i \ge k) = \Phi(w_i^\top\theta_k - \gamma_k) = q_{ik}, \qquad
+# $$P(y_i > k \mid y_i \ge k) = \Phi(w_i^\top\theta^{(k)} - \gamma_k) = q_{ik}, \qquad
 # P(y_i = k) = q_{i1} \cdots q_{i,k-1}\,(1 - q_{ik}), \tag{C}$$
 #
 # with $q_{iK} = 0$. Multiply over the samples, and gather the factors that belong to each boundary:
@@ -333,14 +336,19 @@ _, panels = plt.subplots(1, 2, figsize=(8.5, 3.4), sharey=True)
 for form, ax in zip(("cumulative", "sequential"), panels, strict=True):
     model = bmslit.OrdinalProbit(form).fit(X, y)
     accuracy[form] = model.score(*new)
-    called = model.predict(np.column_stack([side.ravel() for side in plane])).reshape(70, 70)
-    ax.contourf(*plane, called, [-0.5, 0.5, 1.5, 2.5], colors=COLORS[:3], alpha=0.15)
-    for k in range(3):
+    chances = model.predict_proba(np.column_stack([side.ravel() for side in plane])).T.reshape(3, 70, 70)
+    for k in range(3):  # shade where stage k is the most probable
+        lead = chances[k] - np.delete(chances, k, axis=0).max(axis=0)
+        ax.contourf(*plane, lead, [0, 2], colors=COLORS[k], alpha=0.15)
         ax.plot(*X[y == k].T, "o", markersize=3, label=f"stage {k + 1}")
-    ax.set(title=f"{form}: {accuracy[form]:.0%} of new samples", xlabel="Gene 1")
+    ax.set(title=f"{form}: {accuracy[form]:.0%} right on new samples", xlabel="Gene 1")
 panels[0].set_ylabel("Gene 2")
 panels[1].legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
+
+# %% [markdown]
+# The cumulative form must cut the plane into parallel strips. The sequential form need not, and pays for its
+# freedom with more parameters (exercise 2). We check its probabilities against (C), averaged over the draws.
 
 # %%
 assert accuracy["sequential"] > accuracy["cumulative"]
@@ -349,10 +357,7 @@ q1, q2 = ndtr(theta @ stats.zscore(X).T - gamma[..., None]).swapaxes(0, 1)
 assert np.allclose(np.mean([1 - q1, q1 * (1 - q2), q1 * q2], axis=1).T, model.predict_proba(X), atol=0.02)
 
 # %% [markdown]
-# The cumulative form must cut the plane into parallel strips. The sequential form need not, and pays for its
-# freedom with more parameters (exercise 2).
-#
-# > **Departure from the paper.** The sequential form is the default. Over the public studies in
+# > **Departure from the paper.** The sequential form is the default. On four of the five public tables in
 # > `docs/stages.md` it is the more accurate on held-out samples. `form="cumulative"` is the paper's.
 #
 # ## Real stages
@@ -374,19 +379,22 @@ plt.show()
 
 # %% [markdown]
 # The top row shows each boundary's score, for the samples that the model was fitted to; new samples overlap
-# far more. The bottom row is the paper's Figure 1, once for each boundary. The weight is spread over hundreds
-# of genes, because genes rise and fall together and any of them can stand in for its neighbours.
+# far more. Grey samples stopped at an earlier stage, so that boundary does not use them. The bottom row is
+# the paper's Figure 1, once for each boundary, with dots on the panel that the next section chooses. The
+# weight is spread over hundreds of genes, because genes rise and fall together and any of them can stand in
+# for its neighbours.
 #
 # ## From 400 genes to a panel
 #
-# The paper ranks genes by the size of their posterior means and keeps the top ten. But ten genes that tell
-# the same story share one coefficient between them and all rank low, while a gene that only corrects the
+# The paper ranks genes by the size of their posterior means and keeps the top 10 or 50. But ten genes that
+# tell the same story share one coefficient between them and all rank low, while a gene that only corrects the
 # others' noise ranks high and is useless without them.
 #
-# A better question is: which few genes can *reproduce the full model's score*? Let $s = W\bar\theta$
-# stand for the vector of posterior mean scores, and $W_A$ for the columns of a panel $A$. Fit $s$ by ridge
-# regression, with the penalty $\kappa = r^2/2$ of a normal prior as wide as (4). The minimum is at
-# $\beta = (W_A^\top W_A + \kappa I)^{-1} W_A^\top s$, and by the Woodbury identity its value is
+# A better question is: which few genes can *reproduce the full model's score*? Write $s$ for the samples'
+# posterior mean scores, and $W_A$ for the columns of a panel $A$. Fit $s$ by ridge regression, with the
+# penalty $\kappa = r^2/2$ of a normal prior as wide as (4), taking $r$ at its prior median. The best
+# coefficients are $\beta = (W_A^\top W_A + \kappa I)^{-1} W_A^\top s$, where $I$ is the identity. Putting
+# them in leaves the loss $s^\top s - s^\top W_A \beta$, which the Woodbury identity shortens to
 #
 # $$\min_\beta\; |s - W_A\beta|^2 + \kappa|\beta|^2 = s^\top M s, \qquad
 # M = (I + W_A W_A^\top / \kappa)^{-1}.$$
@@ -421,20 +429,23 @@ for _ in range(6):
 assert chosen == list(projection.forward_path([W], theta[None], penalty, np.zeros(40, bool), 6)[0])
 
 # %% [markdown]
-# Where should the path stop? The recommended panel is the one, of ten genes at most, that explains the most
-# of the scores' variance after each gene has been charged 2% of it. Only credible genes are eligible: those
-# that differ between the stages by themselves, at a false discovery rate of 5%, or whose sign is all but
-# certain in a model that was not screened. With `fdr=`, the list is instead made of the genes whose signs are
-# surest; one minus a sign probability is the posterior chance of an error, so its mean over a list is the
-# expected share of errors in it. We inflate that chance, since each gene shows us its best boundary.
+# Where should this path stop? Each gene is charged 2% of the scores' variance, and the recommended panel ends
+# where the variance explained, less the charges, is largest. It has ten genes at most. Only credible genes
+# are eligible: those that differ between the stages by themselves, at a false discovery rate of 5%, or whose
+# sign is all but certain in a model that was not screened.
+#
+# With `fdr=`, the model instead lists the genes whose signs are surest. The posterior chance of a wrong sign,
+# averaged over a list, is the expected share of errors in it. We multiply that chance by twice the number of
+# boundaries, since each gene shows us its best boundary and direction.
 
 # %%
 show_source(projection.panel_size, projection.sign_list)
 
 # %% [markdown]
-# On the left below are the panel's genes in the full model, where each has hundreds of stand-ins and so no
-# sure sign. On the right they are refitted alone, and have to do the work. Those intervals ignore the fact
-# that the genes were chosen on the same samples, so only held-out accuracy can vouch for the panel.
+# On the left below are the path's first few genes in the full model, where each has hundreds of stand-ins and
+# so no sure sign. On the right they are refitted alone, and have to do the work. The lines are 50% and 95%
+# intervals, and bold names are those that each fit recommends. The intervals ignore the fact that the genes
+# were chosen on the same samples, so only held-out accuracy can vouch for the panel.
 
 # %%
 names = list(study.X.columns[model.path_[:panel_size]])
@@ -461,7 +472,8 @@ assert abs(stats.kurtosis(sample, fisher=False) - 6) < 0.2
 # samples, and compare the two forms on new samples. Why does the last boundary suffer most?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The cumulative form learns 20 coefficients from 60 samples. The last boundary learns 20 from 24.
+# The cumulative form learns 20 coefficients from 60 samples. The last boundary learns 20 from about 24,
+# since only two fifths of the samples reach it.
 genes = rng.normal(size=(2060, 20))
 stages = pd.qcut(genes.sum(axis=1) + rng.normal(size=2060), 5, labels=False)
 for form in accuracy:
