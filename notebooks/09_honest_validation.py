@@ -65,8 +65,9 @@ study.y.value_counts(sort=False).to_frame("samples").T
 # ## The screen
 #
 # The paper drops probes that are missing in over 10% of the samples, and fills the other gaps with the
-# probe's mean. Then it fits each gene $x$ by itself. The model is (3) of chapter 7 with the logistic function
-# $F(t) = 1/(1 + e^{-t})$ in place of $\Phi$, one slope $\beta$, and no prior:
+# probe's mean. Then it fits each gene by itself. Write $x_i$ for the gene's value in sample $i$. The model is
+# (3) of chapter 7 with the logistic function $F(t) = 1/(1 + e^{-t})$ in place of $\Phi$, one slope $\beta$,
+# and no prior:
 #
 # $$P(y_i = k) = A_i - B_i, \qquad A_i = F(\gamma_k - \beta x_i), \qquad B_i = F(\gamma_{k-1} - \beta x_i).$$
 #
@@ -77,9 +78,9 @@ study.y.value_counts(sort=False).to_frame("samples").T
 #
 # Differentiating again gives $-x_i^2\,[A_i(1 - A_i) + B_i(1 - B_i)]$, and the cutpoints go the same way. The
 # log likelihood is concave, so Newton's method climbs to the top in a few steps. If the gene has no effect,
-# twice the height gained over $\beta = 0$ is about chi-squared with one degree of freedom, and that gives a
-# p-value. Unlike a slope divided by its standard error, it still works for a gene that separates the stages
-# perfectly, whose slope is infinite.
+# twice the log likelihood gained over the best fit with $\beta = 0$ is about chi-squared with one degree of
+# freedom, and that gives a p-value. Unlike a slope divided by its standard error, this likelihood-ratio test
+# still works for a gene that separates the stages perfectly, whose slope is infinite.
 
 # %%
 show_source(screen.ordinal_logistic)
@@ -104,9 +105,10 @@ for j in range(3):
     assert np.isclose(fitted.pvalues_[j], stats.chi2.sf(2 * gain, 1), rtol=1e-3)
 
 # %% [markdown]
-# Among $p$ useless genes, about $pt$ have a p-value below $t$ by chance. If we keep the $k$ smallest, up to
-# $t = p_{(k)}$, the false share is therefore about $p\,p_{(k)}/k$. Benjamini and Hochberg's rule takes the
-# largest $k$ for which that is at most 5%: the last point under the line in this figure.
+# Among $p$ useless genes, about $pt$ have a p-value below $t$ by chance. If we keep the $k$ smallest
+# p-values, and the largest of those is $t_k$, the false share is therefore about $p\,t_k/k$. Benjamini and
+# Hochberg's rule takes the largest $k$ for which that is at most 5%: the last point under the line in this
+# figure.
 
 # %%
 ordered, rank = np.sort(fitted.pvalues_), np.arange(1, X.shape[1] + 1)
@@ -125,9 +127,10 @@ plt.show()
 # ## The protocol
 #
 # In the paper, 398 genes pass. It then splits the samples into halves, with every stage shared equally, and
-# fits the probit to one half. The 10 or 50 genes with the largest posterior means classify the other half. A
-# support vector machine (SVM) and a random forest get the screen's own top 10 or 50. All this is repeated for
-# 50 random splits.
+# fits the probit to one half. The 10 or 50 genes whose posterior means are furthest from zero classify the
+# other half. A support vector machine (SVM) and a random forest get the screen's own top 10 or 50. All this
+# is repeated for 50 random splits. Our version always keeps the screen's best 398, and refits the cumulative
+# probit, with a learned rate, on its top 10 or 50.
 
 # %%
 show_source(madahian.rank_probes, madahian.one_split)
@@ -181,15 +184,16 @@ if table:  # the paper's Tables 1 and 2
     display(results.groupby(["data", "screen", "method", "genes"]).mean().round(3))
 
 # %% [markdown]
-# The dashed line is the accuracy of always naming the largest class. Where there is nothing to learn and the
-# screen is inside the split, the methods do no better than that.
-# With the screen first they appear to learn, a little when it chooses among the
-# example's 2,000 genes and a great deal when it has 20,000.
+# The whiskers are standard errors over the splits, and the dashed line is the accuracy of always naming the
+# largest class. Where there is nothing to learn and the screen is inside the split, the methods do no better
+# than that. Screening first adds only a few points on the shuffled example, whose 2,000 genes are correlated
+# and so offer little choice. Given 20,000 independent genes, it lifts every method above the line, and the
+# full probit to about 90%.
 #
-# The reason is plain once it is drawn. A useless gene has some correlation $a$ with the stage in the training
-# half, and an independent one, $b$, in the test half. Screening on all samples keeps the genes for which
-# $a + b$ is far from zero, and among *those*, $a$ and $b$ tend to have the same sign. What the model learns
-# from one half then holds in the other.
+# The next figure shows how the leak works, with the kept genes in colour. A useless gene has some correlation
+# $a$ with the stage in the training half, and an independent one, $b$, in the test half. Screening on all
+# samples keeps the genes for which $a + b$ is far from zero, and among *those*, $a$ and $b$ tend to have the
+# same sign. What the model learns from one half then holds in the other.
 
 # %%
 ((train, test),) = madahian.half_splits(y, splits=1)
@@ -203,19 +207,19 @@ for ax, seen, color in zip(panels, (slice(None), train), (RED, BLUE), strict=Tru
     ax.plot(a[::4], b[::4], ".", color=GREY, markersize=1)
     ax.plot(a[kept], b[kept], ".", color=color, markersize=3)
     where = "inside" if seen is train else "before"
-    ax.set(
-        xlabel="Correlation $a$ in the training half",
-        title=f"Screen {where}: {agreement[-1]:.0%} keep their sign",
-    )
+    ax.set_title(f"Screen {where}: {agreement[-1]:.0%} keep their sign")
+    ax.set_xlabel("Correlation $a$ in the training half")
 panels[0].set_ylabel("Correlation $b$ in the test half")
 plt.show()
 assert agreement[0] > 0.8 and abs(agreement[1] - 0.5) < 0.1
 
 # %% [markdown]
-# Noise is the worst case, and we forced the issue by keeping 398 genes where the 5% rule would
-# have kept none. When the signal is strong, most of the kept genes deserve their place and the leak is
-# smaller. On a public copy of GSE6099, `benchmarks/gse6099.py` finds that screening first lifts the probit
-# from 74% to 79% with real labels, and from 33% to 51% with shuffled ones.
+# Noise is the worst case, and we forced the issue by keeping 398 genes where the 5% rule would have kept
+# none. When the signal is strong, most of the kept genes deserve their place and the leak is smaller.
+#
+# So would the paper's 50 genes score 82.3% on new patients? Probably not. On a public copy of GSE6099, which
+# is smaller than the paper's, `benchmarks/gse6099.py` finds that the probit's top 50 score 75.5% with the
+# screen first and 69.4% with it inside. With shuffled labels the two figures are 47.0% and 32.7%.
 #
 # > **Departure from the paper.** Everything in `bmslit` that learns from the labels does so inside the
 # > training part. `OrdinalProbit` carries its own screen, so cross-validating it cannot leak. The paper's
@@ -229,13 +233,14 @@ assert agreement[0] > 0.8 and abs(agreement[1] - 0.5) < 0.1
 #
 # It should also notice a gene that rises and then falls, which the sequential form can use but a single slope
 # misses. Replace each gene by the normal quantiles of its ranks, so that no outlier dominates, and scale it
-# to length 1. Describe the stages by $K - 1$ orthonormal *contrasts*: centred vectors with one value for each
-# stage, of which the first is the straight trend. For a useless gene, the inner product with each contrast,
-# times $\sqrt{n - 1}$, is nearly a standard normal $z$.
+# to norm 1. Describe the stages by $K - 1$ orthonormal *contrasts*: centred vectors with an entry for each of
+# the $n$ samples, in which the samples of a stage share one value. The first is the straight trend. For a
+# useless gene, the inner product with each contrast, times $\sqrt{n - 1}$, is nearly a standard normal $z$.
 #
-# The sum of all $K - 1$ squares, over $n - 1$, is the share of the gene's variance that lies between stages.
-# That is an analysis of variance: it is `OrdinalScreen(test="any")`, and it picks the 400 genes that
-# `OrdinalProbit` keeps. With covariates, genes and contrasts are first freed of them by least squares.
+# The sum of a gene's $K - 1$ values of $z^2$, divided by $n - 1$, is the share of the gene's variance that
+# lies between stages. That is an analysis of variance: it is `OrdinalScreen(test="any")`, and it picks the
+# 400 genes that `OrdinalProbit` keeps. With covariates, genes and contrasts are first freed of them by least
+# squares.
 
 # %%
 nothing = np.empty((len(y), 0))  # no covariates
@@ -249,16 +254,17 @@ assert np.allclose(association.pvalues()[1][:50], classical, rtol=1e-3)
 # $N(0, 1 + v)$. The ratio of that density to the standard normal's, over $d$ contrasts, is the gene's Bayes
 # factor:
 #
-# $$\prod_{c=1}^d \frac{(1 + v)^{-1/2}\, e^{-z_c^2/2(1 + v)}}{e^{-z_c^2/2}}
+# $$\prod_{c=1}^d \frac{(1 + v)^{-1/2}\, e^{-z_c^2/(2 + 2v)}}{e^{-z_c^2/2}}
 # = (1 + v)^{-d/2} \exp\left(\frac{v}{1 + v} \sum_{c=1}^d \frac{z_c^2}{2}\right). \tag{A}$$
 #
 # We do not know which gene is real, nor whether it has a trend ($d = 1$) or any other shape ($d = K - 1$), so
-# we average (A) over all of these, with $v = 4$. One strong gene can make the average large, and so can many
+# we add up (A) over all of these, with $v = 4$. One strong gene can make the sum large, and so can many
 # modest ones.
 #
 # Genes are correlated and not quite normal, so we do not take this number at its word. We compute it again
 # for 399 shuffles of the labels. If the labels are unrelated to the genes, the real labelling is just one
-# more shuffle, and is among the top 10 of the 400 with probability 2.5%, whatever the genes are like.
+# more shuffle, and is among the top 10 of the 400 with probability 2.5%, whatever the genes are like. The
+# real labelling's rank from the top, divided by 400, is a p-value.
 
 # %%
 show_source(Association.evidence, Association.signal)
@@ -279,14 +285,14 @@ plt.show()
 
 # %% [markdown]
 # `OrdinalProbit` and `OrdinalScreen` select nothing unless this p-value, their `signal_`, is at most 0.025.
-# Here is how often that happens in 200 studies of skewed, correlated noise.
+# Here is how often the test passes in 200 studies of skewed, correlated noise.
 
 # %%
 small = np.arange(30) % 3
 tables = (np.exp(rng.normal(size=(30, 50)) + rng.normal(size=(30, 1))) for _ in range(200))
 alarms = np.mean([Association(genes, small, np.empty((30, 0))).signal(rng) <= LEVEL for genes in tables])
 assert alarms <= 0.05
-print(f"False alarms: {alarms:.0%}")
+print(f"False alarms: {alarms:.1%}")
 
 # %% [markdown]
 # ## Do the genes belong together?
@@ -301,7 +307,7 @@ print(f"False alarms: {alarms:.0%}")
 # $$M_{gt} = \log(1 + c_{gt}) \left(1 + \frac{\sum_h f_{ht} \log f_{ht}}{\log G}\right), \qquad
 # f_{ht} = \frac{c_{ht}}{\sum_{h'} c_{h't}}. \tag{B}$$
 #
-# *Latent semantic indexing* scales each row of $M$ to length 1, and keeps only the leading terms of the
+# *Latent semantic indexing* scales each row of $M$ to length 1, and keeps only the leading components of the
 # singular value decomposition $M \approx USV^\top$. Terms that occur together merge into one direction, so
 # two genes can be close without sharing a term. A gene is its row of $US$, and two genes are *similar* if the
 # cosine between them is in the top 5% of all pairs. A list is cohesive if it has many similar pairs.
@@ -330,10 +336,10 @@ rows = U[:, :16] * S[:16] / np.linalg.norm(U[:, :16] * S[:16], axis=1, keepdims=
 assert np.allclose(rows @ rows.T, cohesion.vectors @ cohesion.vectors.T, atol=1e-5)
 
 # %% [markdown]
-# How many similar pairs is many? Fisher's exact test would treat the pairs as independent draws. They are
-# not: one gene belongs to many pairs, and much-studied genes resemble each other whatever they do. So we
-# compare the list with random lists whose genes have about as many annotations. Try both tests on a pathway,
-# and on famous genes from different pathways.
+# How many similar pairs is many? GCAT asks Fisher's exact test, which treats the pairs as independent draws.
+# They are not: one gene belongs to many pairs, and much-studied genes resemble each other whatever they do.
+# So we compare the list with random lists whose genes have about as many annotations. Try both tests on a
+# pathway, and on famous genes from different pathways.
 
 # %%
 lists = {"one pathway": names[:20], "famous, unrelated": names[::20]}
@@ -365,21 +371,24 @@ for genes in (500, 2000, 20_000):
 # tests finds it?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The best straight line through low, high, low is flat, so the paper's test sees nothing.
+# The best straight line through low, high, low is flat, so the paper's "trend" test sees nothing.
+# The "any" test finds the gene.
 stages, genes = np.arange(60) % 3, rng.normal(size=(60, 201))
 genes[:, 0] += 3 * (stages == 1)
-{test: bool(bmslit.OrdinalScreen(test=test).fit(genes, stages).get_support()[0]) for test in ("trend", "any")}
+by_trend, by_any = (bmslit.OrdinalScreen(test=t).fit(genes, stages).get_support() for t in ("trend", "any"))
+assert by_any[0] and not by_trend[0]
 
 # %% [markdown]
 # **3.** Fool the test for a signal. Choose 20 of 5,000 useless genes yourself, using the labels, and hand
 # `OrdinalProbit` only those. Then let it see all 5,000 and keep 20 by itself.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# No test can allow for genes that it was never shown. Give the model the whole table.
+# Handed the 20, the model names markers: no test can allow for genes that it was never shown.
+# Handed the whole table, it names none.
 genes = rng.normal(size=(60, 5000))
 chosen = madahian.rank_probes(genes, stages)[:20]
-models = {"chosen by hand": genes[:, chosen], "whole table": genes}
-{k: bool(bmslit.OrdinalProbit(screen=20).fit(v, stages).get_support().any()) for k, v in models.items()}
+fooled, honest = (bmslit.OrdinalProbit(screen=20).fit(given, stages) for given in (genes[:, chosen], genes))
+assert fooled.get_support().any() and not honest.get_support().any()
 
 # %% [markdown]
 # ## To take away
