@@ -29,7 +29,9 @@ from scipy import stats
 from scipy.special import softmax
 
 from bmslit.ordinal import conditionals, moves, sampler
+from bmslit.ordinal import rate as learning
 from bmslit.ordinal.conditionals import Prior
+from bmslit.ordinal.linalg import cholesky
 from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
 
 use_style()
@@ -100,7 +102,8 @@ def check(draws, grid, log_density, label):
 # exponential variable exceeds the penalty with just that probability.
 #
 # The functions in this chapter are marked `@compiled`: numba turns them into machine code, so plain loops are
-# fast. Two helpers recur: `dot(a, b)` is the inner product, and `add(a, c, b)` adds `c * b` to `a` in place.
+# fast. Three helpers recur: `dot(a, b)` is the inner product, `add(a, c, b)` adds `c * b` to `a` in place,
+# and `scale(a, c)` multiplies `a` by `c` in place.
 
 # %%
 show_source(conditionals.truncated_normal, conditionals.draw_latent)
@@ -144,9 +147,13 @@ check(draws, grid, log_joint(latent=varied(latent, 2, grid)), "$l_3$")
 # This is linear in normal variables, so it is normal, and its mean is $Gl = VW^\top l$. Since $l^*$ has
 # covariance $(I - H)^{-1}$, and its covariance with $u$ is $WT$, the covariance of $\theta$ is
 # $T - 2\,GWT + G(I - H)^{-1}G^\top = T - GWT = V$. The cost falls from $p^3$ to $n^2p$.
+#
+# The library works with whichever matrix $S$ is smaller: $I + WTW^\top$ for *wide* data, with $p \ge n$, and
+# $V^{-1}$ for *tall* data. It finds the Cholesky triangle $R$, for which $S = R^\top R$, and keeps a factor
+# $C$ of what it needs: $I - H = CC^\top$ with $C = R^{-1}$, or $H = CC^\top$ with $C = WR^{-1}$.
 
 # %%
-show_source(conditionals.hat_matrix, conditionals.residual, conditionals.draw_coef)
+show_source(conditionals.hat_factor, conditionals.residual, conditionals.draw_coef)
 
 # %% [markdown]
 # First we check the literal (8) against (A): their logarithms may differ only by a constant. Then we check
@@ -157,8 +164,10 @@ V = np.linalg.inv(W.T @ W + np.diag(1 / variance))
 literal, points = stats.multivariate_normal(V @ W.T @ latent, V), rng.normal(size=(50, 8))
 assert np.ptp(log_joint(coef=points) - literal.logpdf(points)) < 1e-9
 
-hat = conditionals.hat_matrix(W, np.eye(6), variance)
-draws = np.array([conditionals.draw_coef(rng, W, hat, variance, latent) for _ in range(repeats)])
+parts = np.eye(6), conditionals.gene_part(W, variance, 8)  # I, and W T W'
+C, draws = conditionals.hat_factor(W, cholesky(parts[0], 1.0, parts[1])), np.empty((repeats, 8))
+for row in draws:
+    conditionals.draw_coef(rng, W, C, variance, latent, row)
 white = np.linalg.solve(np.linalg.cholesky(V), (draws - literal.mean).T)
 assert max(abs(white.mean(axis=1)).max(), abs(np.cov(white) - np.eye(8)).max()) < 5 / np.sqrt(repeats)
 
@@ -266,7 +275,7 @@ marginal = stats.multivariate_normal(cov=np.eye(6) + W * variance @ W.T)  # (C),
 def after(move, *settings):
     """The latent values and edges after one move from the fixed state."""
     new_latent, new_edges = latent.copy(), edges.copy()
-    move(rng, hat, new_latent, *([y] if move is moves.sweep_latent else []), new_edges, *settings)
+    move(rng, C, new_latent, *([y] if move is moves.sweep_latent else []), new_edges, *settings)
     return new_latent, new_edges
 
 
@@ -335,30 +344,70 @@ draws = [after(moves.shift, np.inf)[0][0] - latent[0] for _ in range(repeats)]
 check(draws, grid, marginal.logpdf(latent + grid[:, None]), "Shift $d$")
 
 # %% [markdown]
-# ## The rate and the heavier tail
+# ## Mirroring the variances
 #
-# Both are drawn with $\tau$ integrated out, just before (9) draws it afresh. Gene $j$ then has the Laplace
-# density $\frac12 r\lambda_j e^{-r\lambda_j|\theta_j|}$, where $\lambda_j$ is 1 for the paper's prior. For
-# the Pareto prior, multiply by the gamma density $\lambda_j^{a-1}e^{-a\lambda_j}$ of chapter 7. For the rate,
-# multiply over the genes, and by the prior $\pi(\log r)/r$:
+# What now mixes worst is the largest coefficients. Each holds its own $\tau_j$ in place and is held by it, so
+# the pair wanders in small steps. It travels faster if $\tau_j$ overshoots. When $\theta_j$ has just grown,
+# the old $\tau_j$ lies below the middle of its new conditional, and we put it as far above.
 #
-# $$\lambda_j \mid \text{rest} \sim \text{Gamma}(a + 1,\; a + r|\theta_j|), \qquad
-# p(r \mid \text{rest}) \propto r^{p-1}\, e^{-r\sum_j \lambda_j|\theta_j|}\; \pi(\log r). \tag{E}$$
-#
-# The second is a gamma density times $\pi$. We propose from the gamma and accept with the ratio of the new
-# $\pi$ to the old, which is a Metropolis-Hastings step.
+# By (9), $\log\tau_j$ has the density $\tau_j^{1/2} \exp(-\theta_j^2/2\tau_j - r^2\tau_j/2)$. Its mode
+# $\hat\tau$ solves $r^2\hat\tau^2 - \hat\tau = \theta_j^2$, and the mirror image of $\tau_j$ is
+# $\hat\tau^2/\tau_j$. The density is not quite symmetric, so we accept the image with the ratio of its
+# density to the old one, which is a *Metropolis step*. A small $\theta_j$ keeps the fresh draw.
 
 # %%
-show_source(conditionals.draw_tail, conditionals.draw_rate)
+show_source(moves.reflect)
+
+# %%
+before = [conditionals.draw_variance(rng, coef[0], rate) for _ in range(repeats)]
+draws, grid = [moves.reflect(rng, tau, coef[0], rate) for tau in before], np.linspace(1e-4, 15, 15001)
+assert stats.spearmanr(before, draws).statistic < -0.5
+check(draws, grid, log_joint(variance=varied(variance, 0, grid)), r"$\tau_1$, mirrored")
 
 # %% [markdown]
-# Hundreds of coefficients pin the rate to within a few per cent, so this step crawls too. The cure is again
-# to move things together: multiply $\theta$ by $g$ and divide $r$ by $g$. The Laplace density falls by
-# $g^{-p}$ and the volume grows by $g^p$, so only the likelihood (1) and $\pi$ decide whether to accept. If
-# the cutpoints and covariates are multiplied as well, their prior and their volume join in.
+# ## The heavier tail and the rate
+#
+# Under the Pareto prior of chapter 7, gene $j$ has its own rate $r\lambda_j$; under the paper's, $\lambda_j$
+# is 1. We draw $\lambda_j$ with $\tau_j$ integrated out, just before (9) draws that afresh: multiply the
+# Laplace density $\frac12 r\lambda_j e^{-r\lambda_j|\theta_j|}$ by the gamma density
+# $\lambda_j^{a-1}e^{-a\lambda_j}$. For the rate, multiply the exponential densities of the $\tau_j$, and the
+# prior $\pi(\log r)/r$:
+#
+# $$\lambda_j \mid \theta_j, r \sim \text{Gamma}(a + 1,\; a + r|\theta_j|), \qquad
+# p(r \mid \text{rest}) \propto r^{2p-1}\, e^{-r^2\sum_j \lambda_j^2\tau_j/2}\; \pi(\log r). \tag{E}$$
+#
+# Apart from $\pi$, the second is a gamma density for $r^2$. We propose from it, and accept with the ratio of
+# the new $\pi$ to the old.
 
 # %%
-show_source(moves.rescale)
+show_source(conditionals.draw_tail, learning.draw_rate)
+
+# %% [markdown]
+# Hundreds of variances pin the rate to within a few per cent, so this step crawls too. The cure is again to
+# move things together: divide $r$ by $g$ and multiply $\tau$ by $g^2$. The prior density of $\tau$ falls by
+# just as much as its volume grows, so it drops out of the Metropolis ratio. There are two ways to go on.
+#
+# **With $\theta$ integrated out,** $l$ is normal with covariance $\Sigma_g = I + g^2\,WTW^\top$. Its $n$
+# values and the $K - 1$ cutpoints have the exponent $-q_g/2$, where $q_g = l^\top \Sigma_g^{-1} l +
+# |\gamma|^2/s^2$ and $s$ is the cutpoints' prior standard deviation. Multiply $l$ and $\gamma$ by
+# $\sqrt{q_1/q_g}$, which changes no stage and restores the exponent. What is left of the ratio is
+#
+# $$\frac{\pi(\log (r/g))}{\pi(\log r)} \left(\frac{|\Sigma_1|}{|\Sigma_g|}\right)^{1/2}
+# \left(\frac{q_1}{q_g}\right)^{(n + K - 1)/2}, \tag{F}$$
+#
+# where the last factor is the change of volume. Each try costs one Cholesky triangle. The tries carry on in
+# one direction until one is refused, which covers more ground than a random walk.
+
+# %%
+show_source(learning.retune)
+
+# %% [markdown]
+# **With $l$ integrated out,** multiply $\theta$ and $\gamma$ by $g$ instead. The likelihood (1) then decides,
+# with the prior and the volume of the cutpoints and of any covariates. This second move is the one that
+# helps when a few genes separate the stages perfectly.
+
+# %%
+show_source(learning.rescale)
 
 # %% [markdown]
 # ## The whole iteration, and a test of it
@@ -380,21 +429,24 @@ prior = Prior(genes=8, rate=1.5, spread=0.5, tail=3.0, cutpoint_sd=1.5)
 
 def from_prior():
     rate = prior.rate * np.exp(prior.spread * rng.normal(size=1))
-    coef = rng.laplace(0, 1 / (rate * rng.gamma(prior.tail, 1 / prior.tail, 8)))
-    return coef, np.r_[-np.inf, np.sort(rng.normal(0, prior.cutpoint_sd, 2)), np.inf], rate
+    variance = rng.exponential(2 / (rate * rng.gamma(prior.tail, 1 / prior.tail, 8)) ** 2)
+    edges = np.r_[-np.inf, np.sort(rng.normal(0, prior.cutpoint_sd, 2)), np.inf]
+    return rng.normal(0, np.sqrt(variance)), variance, edges, rate
 
 
 def resampled(assumed):
-    coef, edges, rate = from_prior()
+    coef, variance, edges, rate = state = from_prior()
     stages = np.searchsorted(edges[1:-1], W @ coef + rng.normal(size=6))
-    chain = sampler.Chain(W, np.eye(6), stages, assumed, True, coef, edges, rate)
+    chain = sampler.Chain(W, np.eye(6), stages, assumed, True, *state)
     sampler.record(rng, chain, 10, np.empty((1, 11), np.float32))
-    return coef, edges, rate
+    return state
 
 
 def agrees(assumed):
     fresh, run = ([make() for _ in range(repeats)] for make in (from_prior, lambda: resampled(assumed)))
-    fresh, run = ([(coef[0], edges[1], edges[2], rate[0]) for coef, edges, rate in s] for s in (fresh, run))
+    fresh, run = (
+        [(coef[0], edges[1], edges[2], rate[0]) for coef, _, edges, rate in s] for s in (fresh, run)
+    )
     return bool(stats.ks_2samp(fresh, run).pvalue.min() > 1e-4)
 
 

@@ -9,8 +9,9 @@ from scipy import integrate, signal, special, stats
 
 from bmslit import OrdinalProbit
 from bmslit.ordinal import conditionals as gibbs
-from bmslit.ordinal import moves, sampler
+from bmslit.ordinal import moves, rate, sampler
 from bmslit.ordinal.conditionals import WIDE, Prior
+from bmslit.ordinal.linalg import cholesky
 from bmslit.ordinal.posterior import probits
 
 
@@ -57,19 +58,49 @@ def test_stretch_factor_has_its_density(rng, m, a, b):
     assert stats.kstest(np.interp(draws, grid, area), "uniform").pvalue > 1e-3
 
 
-@given(st.integers(1, 12), st.integers(0, 12), st.integers(0, 99))
-def test_both_hat_matrices_invert_the_marginal_covariance(n, p, seed):
+@pytest.mark.parametrize("coef", [-3.0, 0.3])
+def test_reflection_keeps_the_distribution_and_overshoots(rng, coef, rate=2.0):
+    exact = stats.invgauss(1 / (rate * abs(coef)), scale=rate**2)
+    before = 1 / exact.rvs(3000, random_state=rng)
+    after = np.array([moves.reflect(rng, variance, coef, rate) for variance in before])
+    assert stats.kstest(1 / after, exact.cdf).pvalue > 1e-3
+    assert stats.spearmanr(before, after).statistic < -0.2  # a fresh draw would give 0
+
+
+def design(n, genes, covariates, seed):
     rng = np.random.default_rng(seed)
-    W, variance, v = rng.normal(size=(n, p)), rng.exponential(size=p), rng.normal(size=n)
-    hat = gibbs.hat_matrix(W, W.T @ W if p < n else np.eye(n), variance)
-    assert np.allclose(gibbs.residual(hat, v), np.linalg.solve(np.eye(n) + W * variance @ W.T, v))
+    W, variance = (
+        rng.normal(size=(n, genes + covariates)),
+        np.r_[rng.exponential(size=genes), [WIDE**2] * covariates],
+    )
+    return W, variance, (gibbs.fixed_part(W, genes), gibbs.gene_part(W, variance, genes)), rng.normal(size=n)
+
+
+@given(st.integers(1, 12), st.integers(0, 12), st.integers(0, 2), st.integers(0, 99))
+def test_both_hat_matrices_invert_the_marginal_covariance(n, genes, covariates, seed):
+    W, variance, (fixed, part), v = design(n, genes, covariates, seed)
+    C = gibbs.hat_factor(W, cholesky(fixed, 1.0, part))
+    assert np.allclose(gibbs.residual(C, v), np.linalg.solve(np.eye(n) + W * variance @ W.T, v))
+
+
+@given(st.integers(2, 12), st.integers(1, 12), st.integers(0, 2), st.integers(0, 99))
+def test_retuning_keeps_the_exponent_and_returns_the_new_factor(n, genes, covariates, seed):
+    W, variance, parts, latent = design(n, genes, covariates, seed)
+    edges, prior = np.array([-np.inf, 0.5, np.inf]), Prior(genes, 1.0, 1.0, np.inf, 2.0)
+    before = latent @ np.linalg.solve(np.eye(n) + W * variance @ W.T, latent) + (edges[1] / 2) ** 2
+    g, R = rate.retune(np.random.default_rng(seed), W, parts, latent, edges, 1.0, prior)
+    variance[:genes] *= g**2
+    pull = np.linalg.solve(np.eye(n) + W * variance @ W.T, latent)
+    assert latent @ pull + (edges[1] / 2) ** 2 == pytest.approx(before)
+    assert np.allclose(gibbs.residual(gibbs.hat_factor(W, R), latent), pull)
 
 
 def from_prior(rng, prior, cutpoints):
     rate = prior.rate * np.exp(prior.spread * rng.standard_normal(1))
     factor = 1.0 if prior.tail == np.inf else rng.gamma(prior.tail, 1 / prior.tail, prior.genes)
-    coef = np.r_[rng.laplace(0, 1 / (rate * factor), prior.genes), rng.normal(0, WIDE)]
-    return coef, np.r_[-np.inf, np.sort(rng.normal(0, prior.cutpoint_sd, cutpoints)), np.inf], rate
+    variance = np.r_[rng.exponential(2 / (rate * factor) ** 2, prior.genes), WIDE**2]
+    edges = np.r_[-np.inf, np.sort(rng.normal(0, prior.cutpoint_sd, cutpoints)), np.inf]
+    return rng.normal(0, np.sqrt(variance)), variance, edges, rate
 
 
 def statistics(chain):
@@ -90,14 +121,13 @@ def joint_test(form, prior, n, step, repeats=1500):
     W = rng.normal(size=(n, prior.genes + 1)) * np.r_[np.full(prior.genes, 0.7), 1 / WIDE]
     for _ in range(repeats):
         states = [from_prior(rng, prior, k) for k in ([2] if form == "cumulative" else [1, 1])]
-        passed = [np.searchsorted(edges[1:-1], W @ coef + rng.normal(size=n)) for coef, edges, _ in states]
+        passed = [np.searchsorted(edges[1:-1], W @ coef + rng.normal(size=n)) for coef, _, edges, _ in states]
         y = np.cumprod(passed, axis=0).sum(axis=0)
         parts = probits(np.r_[y, 2], form)  # one more sample, dropped again, so that every boundary exists
         change = []
         for (rows, labels), state in zip(parts, states, strict=True):
             design, labels = W[rows[:-1]], labels[:-1].copy()
-            cross = design.T @ design if design.shape[1] < len(design) else np.eye(len(design))
-            chain = sampler.Chain(design, cross, labels, prior, True, *state)
+            chain = sampler.Chain(design, gibbs.fixed_part(design, prior.genes), labels, prior, True, *state)
             if len(labels):
                 before = statistics(chain)
                 step(rng, chain)
@@ -128,7 +158,7 @@ def test_textbook_sampler_keeps_the_joint_distribution():
     ("module", "name", "spoil"),
     [
         (gibbs, "draw_variance", lambda right: lambda rng, coef, rate: right(rng, coef, rate**0.5)),
-        (gibbs, "draw_coef", lambda right: lambda *given: 0.8 * right(*given)),
+        (gibbs, "draw_coef", lambda right: lambda *given: right(*given[:-2], 0.8 * given[-2], given[-1])),
         (moves, "shift", lambda right: lambda *given: right(*given[:-1], np.inf)),
     ],
     ids=["root of the rate", "shrunk coefficients", "no prior on the cutpoints"],

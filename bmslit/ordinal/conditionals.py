@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bmslit.ordinal.linalg import Array, add, compiled, dot, gram, invert
+from bmslit.ordinal.linalg import Array, compiled, gram, invert
 
-Hat = tuple[Array, Array]
 WIDE = 10.0  # the prior standard deviation of what is not to be shrunk, in units of the latent noise
 
 
@@ -56,60 +55,59 @@ def draw_latent(rng: Generator, score: Array, y: Array, edges: Array) -> Array:
     return latent
 
 
-@compiled
-def hat_matrix(W: Array, cross: Array, variance: Array) -> Hat:
-    """Factors (A, B) of H = W V W' = A B', from the smaller of two inverses; T is diag(variance).
+def fixed_part(W: Array, genes: int) -> Array:
+    """(8) needs the smaller of two matrices S: W'W + T^-1 for tall data, and I + W T W' for wide.
 
-    Tall data, for which `cross` is W'W:  A = W (W'W + T^-1)^-1,    B = W
-    Wide data, for which `cross` is I:    A = I - (I + W T W')^-1,  B = I
+    This is the upper triangle of what never changes in S: all but the genes' share of T = diag(tau).
     """
+    (n, p), Z = W.shape, W[:, genes:]
+    return np.triu(
+        W.T @ W + np.diag(np.arange(p) >= genes) / WIDE**2 if p < n else np.eye(n) + WIDE**2 * Z @ Z.T
+    )
+
+
+@compiled
+def gene_part(W: Array, variance: Array, genes: int) -> Array:
+    """The rest of S."""
     n, p = W.shape
     if p < n:
-        precision = cross.copy()
-        for j in range(p):
-            precision[j, j] += 1 / variance[j]
-        return W @ invert(precision), W
-    scaled, sd = np.empty((n, p)), np.sqrt(variance)
+        part = np.zeros((p, p))
+        for j in range(genes):
+            part[j, j] = 1 / variance[j]
+        return part
+    scaled, sd = np.empty((n, genes)), np.sqrt(variance)
     for i in range(n):
-        for j in range(p):
+        for j in range(genes):
             scaled[i, j] = W[i, j] * sd[j]
-    covariance = gram(scaled)
-    for i in range(n):
-        covariance[i, i] += 1
-    A = cross.copy()
-    add(A.ravel(), -1.0, invert(covariance).ravel())
-    return A, cross
+    return gram(scaled)
 
 
 @compiled
-def residual(hat: Hat, v: Array) -> Array:
-    """(I - H) v, which is also (I + W T W')^-1 v."""
-    A, B = hat
-    result, inner = v.copy(), np.zeros(B.shape[1])
-    for i in range(len(v)):
-        add(inner, v[i], B[i])
-    for i in range(len(v)):
-        result[i] -= dot(A[i], inner)
-    return result
+def hat_factor(W: Array, R: Array) -> Array:
+    """Given S = R'R, a C such that I - H is C C' for wide data, and I - C C' for tall; C is tall if W is."""
+    return W @ invert(R) if len(R) < len(W) else invert(R)
 
 
 @compiled
-def draw_coef(rng: Generator, W: Array, hat: Hat, variance: Array, latent: Array) -> Array:
+def residual(C: Array, v: Array) -> Array:
+    """(I - H) v"""
+    product = C @ (v @ C)
+    return v - product if C.shape[1] < len(C) else product
+
+
+@compiled
+def draw_coef(rng: Generator, W: Array, C: Array, variance: Array, latent: Array, coef: Array) -> None:
     """(8): theta ~ N(V W'l, V) with V = (W'W + T^-1)^-1, without forming V (Bhattacharya et al. 2016).
 
     Simulate u and l* = W u + noise from the prior, then correct u by T W' (I - H) (l - l*).
     """
-    n, p = W.shape
-    coef, surprise, pull = np.empty(p), np.empty(n), np.zeros(p)
-    for j in range(p):
+    for j in range(len(coef)):
         coef[j] = math.sqrt(variance[j]) * rng.standard_normal()
-    for i in range(n):
-        surprise[i] = latent[i] - dot(W[i], coef) - rng.standard_normal()
-    for i, weight in enumerate(residual(hat, surprise)):
-        add(pull, weight, W[i])
-    for j in range(p):
-        coef[j] += variance[j] * pull[j]
-    return coef
+    surprise = W @ coef
+    for i in range(len(latent)):
+        surprise[i] = latent[i] - surprise[i] - rng.standard_normal()
+    for j, pull in enumerate(residual(C, surprise) @ W):
+        coef[j] += variance[j] * pull
 
 
 @compiled
@@ -137,22 +135,6 @@ def draw_cutpoints(rng: Generator, latent: Array, y: Array, edges: Array, sd: fl
             edges[k] = low + (high - low) * rng.random()
         else:
             edges[k] = truncated_normal(rng, 0.0, sd, low, high)
-
-
-@compiled
-def log_prior(rate: float, prior: Prior) -> float:
-    """The normal prior density of log r, up to a constant."""
-    return -((math.log(rate / prior.rate) / prior.spread) ** 2) / 2
-
-
-@compiled
-def draw_rate(rng: Generator, coef: Array, factor: Array, rate: float, prior: Prior) -> float:
-    """Propose r ~ Gamma(p, rate sum of factor_j |theta_j|), and let the prior on r accept or refuse it."""
-    total = 0.0
-    for j in range(prior.genes):
-        total += factor[j] * abs(coef[j])
-    new = rng.standard_gamma(prior.genes) / total
-    return new if rng.standard_exponential() > log_prior(rate, prior) - log_prior(new, prior) else rate
 
 
 @compiled

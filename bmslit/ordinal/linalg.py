@@ -22,8 +22,8 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 _syrk = _routine("blas", "dsyrk", 10)
 _potrf = _routine("lapack", "dpotrf", 5)
-_potri = _routine("lapack", "dpotri", 5)
-_LETTERS = np.frombuffer(b"LT", np.uint8)
+_trtri = _routine("lapack", "dtrtri", 6)
+_LETTERS = np.frombuffer(b"LTN", np.uint8)
 
 
 @compiled
@@ -36,17 +36,32 @@ def gram(A: Array) -> Array:
 
 
 @compiled
-def invert(G: Array) -> Array:
-    """Replace a positive definite matrix, given by its upper triangle, with its inverse."""
-    size = np.array(G.shape, np.int32)
-    lower, n, status = _LETTERS.ctypes, size.ctypes, size[1:].ctypes
-    if len(G):
-        _potrf(lower, n, G.ctypes, n, status)
-        _potri(lower, n, G.ctypes, n, status)
-    for i in range(len(G)):
-        for j in range(i):
-            G[i, j] = G[j, i]
-    return G
+def cholesky(A: Array, weight: float, B: Array) -> Array:
+    """The upper triangle R for which R'R = A + weight B, given the upper triangles of A and B."""
+    S, size = A.copy(), np.array(A.shape, np.int32)
+    add(S.ravel(), weight, B.ravel())
+    if len(S):
+        _potrf(_LETTERS.ctypes, size.ctypes, S.ctypes, size.ctypes, size[1:].ctypes)
+    return S
+
+
+@compiled
+def invert(R: Array) -> Array:
+    """Replace an upper triangle with its inverse."""
+    size = np.array(R.shape, np.int32)
+    if len(R):
+        _trtri(_LETTERS.ctypes, _LETTERS[2:].ctypes, size.ctypes, R.ctypes, size.ctypes, size[1:].ctypes)
+    return R
+
+
+@compiled
+def solve(R: Array, v: Array) -> Array:
+    """The z for which R'z = v."""
+    z = v.copy()
+    for i in range(len(z)):
+        z[i] /= R[i, i]
+        add(z[i + 1 :], -z[i], R[i, i + 1 :])
+    return z
 
 
 @compiled
@@ -63,3 +78,10 @@ def add(total: Array, weight: float, a: Array) -> None:
     """total += weight * a, with no temporary array."""
     for i in range(len(a)):
         total[i] += weight * a[i]
+
+
+@compiled
+def scale(a: Array, factor: float) -> None:
+    """a *= factor, which numba compiles far more slowly, and can drop from a loop over arrays."""
+    for i in range(len(a)):
+        a[i] *= factor

@@ -1,6 +1,6 @@
 """The moves that make the sampler fast. Chapter 08 shows that each leaves the posterior unchanged.
 
-With theta integrated out, l ~ N(0, (I - H)^-1). The first three moves work on that distribution.
+With theta integrated out, l ~ N(0, (I - H)^-1). All but `reflect` work on that distribution.
 """
 
 import math
@@ -8,22 +8,21 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bmslit.ordinal.conditionals import WIDE, Hat, Prior, log_prior, residual, truncated_normal
+from bmslit.ordinal.conditionals import residual, truncated_normal
 from bmslit.ordinal.linalg import Array, add, compiled, dot
 
 
 @compiled
-def sweep_latent(rng: Generator, hat: Hat, latent: Array, y: Array, edges: Array) -> None:
+def sweep_latent(rng: Generator, C: Array, latent: Array, y: Array, edges: Array) -> None:
     """Draw each l_i given the others: N(l_i - ((I - H) l)_i / (1 - H_ii), 1 / (1 - H_ii)), truncated."""
-    A, B = hat
-    inner = np.zeros(B.shape[1])  # B'l, kept up to date
+    inner, tall = latent @ C, C.shape[1] < len(C)  # C'l, kept up to date
     for i in range(len(y)):
-        add(inner, latent[i], B[i])
-    for i in range(len(y)):
-        variance = 1 / (1 - dot(A[i], B[i]))
-        mean = latent[i] - variance * (latent[i] - dot(A[i], inner))
-        new = truncated_normal(rng, mean, math.sqrt(variance), edges[y[i]], edges[y[i] + 1])
-        add(inner, new - latent[i], B[i])
+        precision, pull = dot(C[i], C[i]), dot(C[i], inner)
+        if tall:
+            precision, pull = 1 - precision, latent[i] - pull
+        mean, sd = latent[i] - pull / precision, 1 / math.sqrt(precision)
+        new = truncated_normal(rng, mean, sd, edges[y[i]], edges[y[i] + 1])
+        add(inner, new - latent[i], C[i])
         latent[i] = new
 
 
@@ -39,7 +38,7 @@ def draw_factor(rng: Generator, m: int, a: float, b: float) -> float:
 
 @compiled
 def stretch(
-    rng: Generator, hat: Hat, latent: Array, edges: Array, sd: float, low: float, high: float
+    rng: Generator, C: Array, latent: Array, edges: Array, sd: float, low: float, high: float
 ) -> None:
     """Stretch the axis between low and high by a factor g, carrying l and gamma along; no class changes.
 
@@ -56,7 +55,7 @@ def stretch(
         for points in (v, u):
             for i in range(len(points)):
                 points[i] -= centre
-        pull = residual(hat, v)
+        pull = residual(C, v)
         a = dot(pull, v) + dot(u, u) / sd**2
         g = draw_factor(rng, m, a, a - dot(pull, latent) - dot(u, cutpoints) / sd**2)
         add(latent, g - 1, v)
@@ -64,10 +63,10 @@ def stretch(
 
 
 @compiled
-def shift(rng: Generator, hat: Hat, latent: Array, edges: Array, sd: float) -> None:
+def shift(rng: Generator, C: Array, latent: Array, edges: Array, sd: float) -> None:
     """Slide l and gamma along the axis together, by a distance whose conditional is normal."""
     cutpoints, ones = edges[1:-1], np.ones(len(latent))
-    pull = residual(hat, ones)
+    pull = residual(C, ones)
     precision = pull.sum() + len(cutpoints) / sd**2
     mean = -(dot(pull, latent) + cutpoints.sum() / sd**2) / precision
     distance = mean + rng.standard_normal() / math.sqrt(precision)
@@ -77,40 +76,9 @@ def shift(rng: Generator, hat: Hat, latent: Array, edges: Array, sd: float) -> N
 
 
 @compiled
-def log_likelihood(genes: Array, rest: Array, y: Array, edges: Array, g: float, h: float) -> float:
-    """(1) and (3) up to a constant, with the genes' score times g, and the covariates' and gamma times h."""
-    total = 0.0
-    for i in range(len(y)):
-        a, b = h * (edges[y[i]] - rest[i]) - g * genes[i], h * (edges[y[i] + 1] - rest[i]) - g * genes[i]
-        if a + b < 0:  # subtract in the tail where both terms are small
-            a, b = -b, -a
-        total += math.log(math.erfc(a / math.sqrt(2)) - math.erfc(b / math.sqrt(2)))
-    return total
-
-
-@compiled
-def rescale(
-    rng: Generator, W: Array, y: Array, coef: Array, edges: Array, rate: float, prior: Prior
-) -> float:
-    """Metropolis steps, with l integrated out, that multiply theta by g and divide the rate by g.
-
-    Every other step also multiplies the cutpoints and the covariates' coefficients. Returns the new rate.
-    """
-    p, cutpoints = prior.genes, edges[1:-1]
-    genes, rest = np.empty(len(y)), np.empty(len(y))
-    for i in range(len(y)):
-        genes[i], rest[i] = dot(W[i, :p], coef[:p]), dot(W[i, p:], coef[p:])
-    count = len(cutpoints) + len(coef) - p
-    squares = dot(cutpoints, cutpoints) / prior.cutpoint_sd**2 + dot(coef[p:], coef[p:]) / WIDE**2
-    g, h, current = 1.0, 1.0, -np.inf
-    for step in range(9):
-        factor = math.exp(rng.standard_normal() * 4 / math.sqrt(len(y))) if step else 1.0
-        new_g, new_h = g * factor, h * factor if step % 4 else h
-        proposed = log_likelihood(genes, rest, y, edges, new_g, new_h) + log_prior(rate / new_g, prior)
-        proposed += count * math.log(new_h) - squares * new_h**2 / 2
-        if rng.standard_exponential() > current - proposed:
-            g, h, current = new_g, new_h, proposed
-    for j in range(len(coef)):
-        coef[j] *= g if j < p else h
-    add(cutpoints, h - 1, cutpoints)
-    return rate / g
+def reflect(rng: Generator, variance: float, coef: float, rate: float) -> float:
+    """A Metropolis step for (9) that mirrors log tau in its mode, so that theta keeps its momentum."""
+    mode = (1 + math.sqrt(1 + (2 * rate * coef) ** 2)) / (2 * rate**2)
+    new = mode**2 / variance
+    loss = math.log(variance / new) + coef**2 * (1 / new - 1 / variance) + rate**2 * (new - variance)
+    return new if rng.standard_exponential() > loss / 2 else variance

@@ -12,7 +12,8 @@ from bmslit import parallel
 from bmslit.ordinal import conditionals as gibbs
 from bmslit.ordinal import moves
 from bmslit.ordinal.conditionals import WIDE, Prior
-from bmslit.ordinal.linalg import Array, compiled, dot
+from bmslit.ordinal.linalg import Array, cholesky, compiled, scale
+from bmslit.ordinal.rate import draw_rate, rescale, retune
 
 MIN_ESS = 400  # with R-hat at most 1.01, when chains count as converged (Vehtari et al. 2021)
 MAX_STEPS = 64_000  # for each chain, when the run length is automatic
@@ -22,49 +23,69 @@ class Chain(NamedTuple):
     """A cumulative probit, and where one chain stands in its posterior."""
 
     W: Array
-    cross: Array  # W'W for tall data, and I for wide
+    fixed: Array  # `fixed_part` of W
     y: Array
     prior: Prior
     fast: bool
     coef: Array
+    variance: Array
     edges: Array
     rate: Array  # one number, in an array so that it too can change in place
 
     @classmethod
     def start(cls, rng: Generator, W: Array, y: Array, prior: Prior, fast: bool = True) -> "Chain":
         """Chains start apart, with the rate and the genes' coefficients drawn from a Laplace prior."""
-        (n, p), rate = W.shape, prior.rate * np.exp(prior.spread * rng.standard_normal(1))
-        coef = rng.laplace(0, 1 / rate, p) * (np.arange(p) < prior.genes)
-        edges = ndtri(np.r_[0, np.bincount(y).cumsum()] / n)
-        return cls(W.copy(), W.T @ W if p < n else np.eye(n), y, prior, fast, coef, edges, rate)
+        rate, gene = (
+            prior.rate * np.exp(prior.spread * rng.standard_normal(1)),
+            np.arange(W.shape[1]) < prior.genes,
+        )
+        variance = np.where(gene, rng.exponential(2 / rate**2, len(gene)), WIDE**2)
+        coef, edges = (
+            gene * rng.normal(0, np.sqrt(variance)),
+            ndtri(np.r_[0, np.bincount(y).cumsum()] / len(y)),
+        )
+        return cls(W.copy(), gibbs.fixed_part(W, prior.genes), y, prior, fast, coef, variance, edges, rate)
 
 
 @compiled
 def advance(rng: Generator, chain: Chain) -> None:
     """One iteration, in place: the paper's four steps and, if the chain is `fast`, the extra moves."""
-    W, cross, y, prior, fast, coef, edges, rate = chain
-    variance, factor, score = np.full(len(coef), WIDE**2), np.empty(prior.genes), np.empty(len(y))
+    W, fixed, y, prior, fast, coef, variance, edges, rate = chain
+    tau, r, sd, total = variance[: prior.genes], rate[0], prior.cutpoint_sd, 0.0
     for j in range(prior.genes):
-        factor[j] = gibbs.draw_tail(rng, coef[j], rate[0], prior.tail)
+        factor = gibbs.draw_tail(rng, coef[j], r, prior.tail)
+        if fast and prior.tail == np.inf and r * abs(coef[j]) > 0.5:
+            tau[j] = moves.reflect(rng, tau[j], coef[j], r)
+        else:
+            tau[j] = gibbs.draw_variance(rng, coef[j], r * factor)  # (9)
+        total += factor**2 * tau[j]
     if prior.spread:
-        rate[0] = gibbs.draw_rate(rng, coef, factor, rate[0], prior)
-    for j in range(prior.genes):
-        variance[j] = gibbs.draw_variance(rng, coef[j], rate[0] * factor[j])  # (9)
-    for i in range(len(y)):
-        score[i] = dot(W[i], coef)
-    latent = gibbs.draw_latent(rng, score, y, edges)  # (7)
-    gibbs.draw_cutpoints(rng, latent, y, edges, prior.cutpoint_sd)  # (10)
-    hat = gibbs.hat_matrix(W, cross, variance)
-    if fast:
-        moves.sweep_latent(rng, hat, latent, y, edges)
-        for k in range(len(edges) - 1):
-            moves.stretch(rng, hat, latent, edges, prior.cutpoint_sd, edges[k], edges[k + 1])
-        moves.stretch(rng, hat, latent, edges, prior.cutpoint_sd, -np.inf, np.inf)
-        moves.shift(rng, hat, latent, edges, prior.cutpoint_sd)
-    for j, value in enumerate(gibbs.draw_coef(rng, W, hat, variance, latent)):  # (8)
-        coef[j] = value
+        r = draw_rate(rng, total, r, prior)
+    latent = gibbs.draw_latent(rng, W @ coef, y, edges)  # (7)
+    gibbs.draw_cutpoints(rng, latent, y, edges, sd)  # (10)
+
+    genes = gibbs.gene_part(W, variance, prior.genes)
     if fast and prior.spread:
-        rate[0] = moves.rescale(rng, W, y, coef, edges, rate[0], prior)
+        g, R = retune(rng, W, (fixed, genes), latent, edges, r, prior)
+        scale(tau, g**2)
+        r /= g
+    else:
+        R = cholesky(fixed, 1.0, genes)
+    C = gibbs.hat_factor(W, R)
+    if fast:
+        for _ in range(max(1, len(R) // 50)):  # the larger R is, the less a sweep costs beside it
+            moves.sweep_latent(rng, C, latent, y, edges)
+        for k in range(len(edges) - 1):
+            moves.stretch(rng, C, latent, edges, sd, edges[k], edges[k + 1])
+        moves.stretch(rng, C, latent, edges, sd, -np.inf, np.inf)
+        moves.shift(rng, C, latent, edges, sd)
+    gibbs.draw_coef(rng, W, C, variance, latent, coef)  # (8)
+
+    if fast and prior.spread:
+        g = rescale(rng, W @ coef, y, coef, edges, r, prior)
+        scale(tau, g**2)
+        r /= g
+    rate[0] = r
 
 
 @compiled

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from bmslit.errors import InputError
 from bmslit.estimator import Classifier, Standardiser
 from bmslit.ordinal.association import LEVEL, Association
-from bmslit.ordinal.linalg import Array, add, compiled, dot, invert
+from bmslit.ordinal.linalg import Array, add, cholesky, compiled, dot, invert
 from bmslit.ordinal.stages import generator, stage_order
 
 
@@ -50,10 +50,8 @@ def maximise(D: Array, y: Array, point: Array) -> tuple[float, Array]:
         total, score, information = derivatives(D, y, trial)
         if total >= best:
             best, point = total, trial.copy()
-            for j in range(len(point)):
-                information[j, j] += 1e-8  # a constant gene or a redundant covariate has no information
-            for j, row in enumerate(invert(information)):
-                step[j] = dot(row, score)
+            root = invert(cholesky(information, 1e-8, np.eye(len(point))))  # a constant has no information
+            step = root @ (score @ root)
             if dot(step, score) < 1e-10:
                 break
             add(trial, 1.0, step)
