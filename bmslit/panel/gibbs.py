@@ -1,8 +1,8 @@
 """One Gibbs chain over panels.
 
-A step leaves a member out (or, half the time, none), then fills the gap from its exact conditional:
-with any feature, or with nothing. So a marker and its stand-in trade places in a single step. The
-conditional probabilities themselves are averaged, which is less noisy than counting visits.
+A step leaves a member out, or none, and then fills the gap: with any feature, or with nothing. So a marker
+and its stand-in trade places in a single step. The panel keeps growing, or shrinking, until that is refused.
+The conditional probabilities are averaged, which is less noisy than counting visits. See chapter 06.
 """
 
 from collections.abc import Callable
@@ -30,11 +30,11 @@ def stepper(extend: Callable[..., float]) -> Callable[..., tuple]:
             members[i], inside[start[i]] = start[i], 1.0
         inclusion, sizes, grown, weight = np.zeros(P), np.zeros(most + 1), np.empty(P), np.empty(P)
         moves, scores = np.full((len(uniform), 2), -1), np.empty(len(uniform))
+        growing = uniform[0, 0] < 0.5
         for t in range(len(uniform)):
-            chance = uniform[t, 0] / _drops(k, most) if k else 1.0
-            if chance < 1:
-                k -= 1
-                position = int(chance * (k + 1))
+            drop = k == most or k > 0 and not growing
+            if drop:
+                position, k = int(uniform[t, 1] * k), k - 1
                 moves[t, 0], inside[members[position]] = members[position], 0.0
                 for i in range(position, k):
                     members[i] = members[i + 1]
@@ -47,21 +47,22 @@ def stepper(extend: Callable[..., float]) -> Callable[..., tuple]:
             stay, leave = exp(scores[t] - scale) * (1 - _drops(k, most)), _drops(k + 1, most) / (k + 1)
             for j in range(P):
                 weight[j] = exp(grown[j] - scale) * leave
-            whole = stay + total(weight)
+            grow = total(weight)
+            whole = stay + grow
             for j in range(P):
                 inclusion[j] += inside[j] + weight[j] / whole
             sizes[k] += stay / whole
-            sizes[k + 1] += 1 - stay / whole
+            sizes[k + 1] += grow / whole
 
-            left = uniform[t, 1] * whole - stay
-            for j in range(P):
-                if left >= 0 and weight[j] > 0:
-                    moves[t, 1], left = j, left - weight[j]
-                if left < 0:
-                    break
-            joined = moves[t, 1]
-            if joined >= 0:
-                members[k], inside[joined], scores[t] = joined, 1.0, grown[joined]
+            growing = uniform[t, 2] * grow >= stay if drop else uniform[t, 2] * stay < grow
+            if growing:
+                left, joined = uniform[t, 3] * grow, 0
+                for j in range(P):
+                    if weight[j] > 0:
+                        joined, left = j, left - weight[j]
+                    if left < 0:
+                        break
+                members[k], inside[joined], moves[t, 1], scores[t] = joined, 1.0, joined, grown[joined]
                 k += 1
         return members[:k], inclusion, sizes, moves, scores
 

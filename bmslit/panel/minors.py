@@ -17,6 +17,7 @@ from numba.extending import register_jitable
 from bmslit.panel.compiled import FLAGS, inlined, kernel, log
 
 CACHED_ENTRIES = 2**21  # of each matrix, for each chain
+WHOLE = 400  # up to this many features, a chain computes its matrices at once and not row by row
 
 
 class Minors(NamedTuple):
@@ -35,22 +36,25 @@ class Minors(NamedTuple):
         return _score(self, np.ascontiguousarray(panels, dtype=np.int64))
 
     def walker(self, columns: np.ndarray, largest: int) -> tuple[Callable[..., float], "Cholesky"]:
-        matrices, P = len(self.factor), len(columns)
-        kept = self
-        if len(self.by_feature) > P:
-            factor, border = self.factor.take(columns, axis=1), self.border.take(columns, axis=1)
-            kept = self._replace(factor=factor, border=border, by_feature=self.by_feature[columns])
-        slots = max(1, min(P, CACHED_ENTRIES // P))
-        state = Cholesky(
-            minors=kept,
+        factor, border = self.factor.take(columns, axis=1), self.border.take(columns, axis=1)
+        (matrices, P), slots = border.shape, max(1, min(len(columns), CACHED_ENTRIES // len(columns)))
+        whole = P <= WHOLE
+        return extend, Cholesky(
+            minors=self._replace(factor=factor, border=border, by_feature=self.by_feature[columns]),
             held=np.full(largest + 1, -1),
             rows=np.empty((matrices, largest, P + 1)),
             variance=np.ones((matrices, P)),
-            cross=kept.border.copy(),
-            cached=np.full(slots, -1),
-            cache=np.empty((matrices, slots, P)),
+            cross=border.copy(),
+            cached=np.arange(P) if whole else np.full(slots, -1),
+            cache=gram(factor) if whole else np.empty((matrices, slots, P)),
         )
-        return extend, state
+
+
+def gram(factor: np.ndarray) -> np.ndarray:
+    """The matrices themselves."""
+    product = factor @ factor.mT
+    np.einsum("mii->mi", product)[:] = 1.0
+    return product
 
 
 class Cholesky(NamedTuple):

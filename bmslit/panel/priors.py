@@ -29,9 +29,10 @@ class LogPrior(NamedTuple):
             total += self.coupling * ((panels == i).any(axis=1) & (panels == j).any(axis=1))
         return total
 
-    def among(self, columns: np.ndarray) -> "LogPrior":
-        """The same prior on a sorted subset of the columns, renumbered."""
-        pairs = np.searchsorted(columns, self.pairs[np.isin(self.pairs, columns).all(axis=1)])
+    def among(self, listed: np.ndarray) -> "LogPrior":
+        """The same prior on the columns where `listed` is true, renumbered."""
+        columns = np.flatnonzero(listed)
+        pairs = np.searchsorted(columns, self.pairs[listed[self.pairs].all(axis=1)])
         return self._replace(by_feature=self.by_feature[columns], pairs=pairs)
 
     def allowed(self) -> list[int]:

@@ -12,6 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numpy import bitwise_xor as xor
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
@@ -21,8 +22,8 @@ from bmslit.panel.model import Evidence, Panel, Posterior, with_each
 from bmslit.panel.priors import LogPrior
 
 STARTS = (0, 0, 10, 30)  # one chain from a random panel of each size
-SPELL = 256  # steps on one shortlist
-BLIND = 128  # features that a shortlist takes without regard to the survey
+SPELL = 512  # steps on one shortlist, and in the first round
+BLIND = 100  # features that a shortlist takes without regard to the survey
 KEEP = 250  # best panels, and draws, from each chain
 
 
@@ -30,7 +31,7 @@ class Run(NamedTuple):
     """What one chain did in one round."""
 
     last: np.ndarray
-    batches: np.ndarray  # four estimates of (inclusion, sizes), one for each quarter of the run
+    batches: np.ndarray  # an estimate of (inclusion, sizes) from each equal part of the run
     keys: np.ndarray  # a hash of the panel at each step
     best: dict[Panel, float]
     draws: list[Panel]
@@ -47,8 +48,8 @@ def sampled_search(
     P, allowed, rng = len(prior.by_feature), prior.allowed(), np.random.default_rng(seed)
     panels = [rng.choice(P, np.clip(size, allowed[0], allowed[-1]), replace=False) for size in STARTS]
 
-    def advance(rho: np.ndarray, steps: int) -> list[Run]:
-        tasks = [(evidence, prior, rho, panel, steps, rng.integers(2**63)) for panel in panels]
+    def advance(rho: np.ndarray, steps: int, parts: int) -> list[Run]:
+        tasks = [(evidence, prior, rho, panel, steps, parts, rng.integers(2**63)) for panel in panels]
         runs = list(parallel.run(_run, tasks, n_jobs if steps * P > 2**17 else 1))
         panels[:] = [run.last for run in runs]
         return runs
@@ -58,14 +59,14 @@ def sampled_search(
     before = np.empty(0)
     bar = parallel.progress(count(), "Sampled search, round", show=show)
     for turn in bar:
-        steps = 2 * SPELL * 2**turn
+        steps = SPELL * 2**turn
         if P > 4 * BLIND:
-            runs = advance(np.ones(P), max(128 >> turn, 32, steps * BLIND // P // 4 * 4))
-            seen = np.mean([run.batches[2:, :P] for run in runs], axis=(0, 1))
+            runs = advance(np.ones(P), max(32, 8 * steps // P), 1) if turn else advance(np.ones(P), 128, 2)
+            seen = np.mean([run.batches[-1, :P] for run in runs], axis=0)
             survey = (survey + seen) / 2 if turn else seen
-            rho = np.clip(12 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
+            rho = np.clip(32 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
             rho[rho.argmax()] = 1  # so that no shortlist is empty
-        runs = advance(rho, steps)
+        runs = advance(rho, steps, 4)
         latest = np.concatenate([run.batches for run in runs])
         batches = np.concatenate([(before[::2] + before[1::2]) / 2, latest]) if turn else latest
         estimate, reached = batches.mean(axis=0), batches.std(axis=0, ddof=1).max() / np.sqrt(len(batches))
@@ -73,7 +74,7 @@ def sampled_search(
         for run in runs:
             best |= run.best
         bar.set_postfix_str(f"error {reached:.3f}, aim {error}", refresh=False)
-        visited = len(runs) * 2 * (steps - SPELL)
+        visited = len(runs) * (2 * steps - SPELL)
         if turn >= 2 and (reached <= error or visited >= most):
             break
     if reached > error:
@@ -81,13 +82,15 @@ def sampled_search(
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     bar.close()
 
-    # Features too improbable to be shortlisted often are better measured by the surveys.
-    inclusion = np.where((rho < 1) & (np.maximum(estimate[:P], survey) < 1e-3), survey, estimate[:P])
+    # The chains measure the total of the features that they seldom shortlist; the surveys share it out.
+    inclusion = estimate[:P]
+    if survey[rare := (rho < 1) & (np.maximum(inclusion, survey) < 1e-3)].any():
+        inclusion[rare] = inclusion[rare].sum() * survey[rare] / survey[rare].sum()
     best |= _climb(evidence, prior, max(best, key=best.__getitem__), np.argsort(-inclusion)[:100])
 
     # The panels known before the last round hold a share of the posterior: the share of it spent in them.
     tags = _tags(P)
-    keys = [np.bitwise_xor.reduce(tags[list(panel)]) for panel in known]
+    keys = [xor.reduce(tags[list(panel)]) for panel in known]
     share = max(np.isin(np.concatenate([run.keys for run in runs]), keys).sum(), 1) / (steps * len(runs))
     log_total = max(logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values())))
     top = {panel: best[panel] - log_total for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]}
@@ -96,35 +99,34 @@ def sampled_search(
 
 
 def _run(
-    evidence: Evidence, prior: LogPrior, rho: np.ndarray, start: np.ndarray, steps: int, seed: int
+    evidence: Evidence, prior: LogPrior, rho: np.ndarray, start: np.ndarray, steps: int, parts: int, seed: int
 ) -> Run:
     """Continue one chain for `steps` steps."""
     rng, P, panel = np.random.default_rng(seed), len(rho), start
-    batches, all_moves, all_scores = np.zeros((4, P + len(prior.by_size))), [], []
-    spell = min(steps // 4, SPELL if rho.min() < 1 else steps)
+    batches, all_moves, all_scores = np.zeros((parts, P + len(prior.by_size))), [], []
+    spell = min(steps // parts, SPELL if rho.min() < 1 else steps)
     for first in range(0, steps, spell):
-        columns = np.union1d(np.flatnonzero(rng.random(P) < rho), panel)
-        local = prior.among(columns)
+        listed = rng.random(P) < rho
+        listed[panel] = True
+        columns, local = np.flatnonzero(listed), prior.among(listed)
         local = local._replace(by_feature=local.by_feature - np.log(rho[columns]))
         extend, state = evidence.walker(columns, len(prior.by_size) - 1)
         members, inclusion, sizes, moves, scores = stepper(extend)(
-            state, local, np.searchsorted(columns, panel), rng.random((spell, 2))
+            state, local, np.searchsorted(columns, panel), rng.random((spell, 4))
         )
-        batches[4 * first // steps, columns] += inclusion
-        batches[4 * first // steps, P:] += sizes
+        batches[parts * first // steps, columns] += inclusion
+        batches[parts * first // steps, P:] += sizes
         panel = columns[members]
         all_moves.append(np.append(columns, -1)[moves])
         all_scores.append(scores)
 
     moves, tags, log_rho = np.concatenate(all_moves), _tags(P), np.append(np.log(rho), 0)
     scores = np.concatenate(all_scores) + log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
-    keys = np.bitwise_xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]]) ^ np.bitwise_xor.reduce(
-        tags[start]
-    )
+    keys = xor.reduce(tags[start]) ^ xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]])
     distinct = np.unique(keys, return_index=True)[1]
     best, drawn = distinct[np.argsort(-scores[distinct])[:KEEP]], np.linspace(0, steps - 1, KEEP, dtype=int)
     at = _replay(start, moves, np.union1d(best, drawn))
-    return Run(panel, batches * 4 / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
+    return Run(panel, batches * parts / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
 
 
 def _tags(P: int) -> np.ndarray:
@@ -135,11 +137,11 @@ def _tags(P: int) -> np.ndarray:
 def _replay(start: np.ndarray, moves: np.ndarray, times: np.ndarray) -> dict[int, Panel]:
     """The panel after each of these steps."""
     changes = np.flatnonzero(moves[:, 0] != moves[:, 1])
-    history, members, done, at = moves[changes].tolist(), set(start.tolist()), 0, {}
+    history, members, done, at = moves[changes].ravel().tolist(), set(start.tolist()), 0, {}
     for t, upto in zip(times.tolist(), np.searchsorted(changes, times, "right").tolist(), strict=True):
-        for left, joined in history[done:upto]:
-            members.discard(left)
-            members.add(joined)
+        for i in range(2 * done, 2 * upto, 2):
+            members.discard(history[i])
+            members.add(history[i + 1])
         done, at[t] = upto, tuple(sorted(members - {-1}))
     return at
 

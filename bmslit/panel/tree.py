@@ -11,7 +11,7 @@ import heapq
 import numpy as np
 
 from bmslit.panel.compiled import NEVER, exp, inlined, kernel, largest, log, total
-from bmslit.panel.minors import Minors
+from bmslit.panel.minors import Minors, gram
 from bmslit.panel.priors import LogPrior
 
 LANE_BITS = 8
@@ -31,8 +31,7 @@ def subtrees(minors: Minors, prior: LogPrior, free: int, first: int, keep: int) 
 
     bordered = np.zeros((len(minors.factor), P + 1, P + 1))  # row 0 is the border, row j + 1 is feature j
     bordered[:, 1:, 0] = minors.border
-    factor = minors.factor.copy()  # one that came over a network may be unaligned, and round differently
-    bordered[:, 1:, 1:] = np.where(np.eye(P), 1.0, factor @ factor.mT)
+    bordered[:, 1:, 1:] = gram(minors.factor.copy())  # off a network it may be unaligned, and round otherwise
     coupling = np.zeros((P, P))
     coupling[prior.pairs[:, 0], prior.pairs[:, 1]] = prior.coupling
     by_feature = (minors.by_feature + prior.by_feature)[:, None] + coupling @ joins
