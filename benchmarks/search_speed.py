@@ -59,29 +59,33 @@ def exact() -> None:
 
 
 def sampled(runs: int = 6) -> None:
-    """Both errors are the largest standard deviation of an inclusion probability over independent runs."""
+    """bmslit runs to the error that millipede reached; what difference is left counts as time x error^2.
+
+    An error is the largest standard deviation of an inclusion probability over independent runs.
+    """
     import torch
     from millipede import NormalLikelihoodVariableSelector
 
     torch.set_num_threads(1)
 
-    def ours(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
-        return bmslit.PanelSelector(search="sampled", random_state=seed, n_jobs=1).fit(X, y).inclusion_
+    def ours(X: pd.DataFrame, y: np.ndarray, seed: int, error: float) -> np.ndarray:
+        selector = bmslit.PanelSelector(search="sampled", random_state=seed, n_jobs=1, mc_error=error)
+        return selector.fit(X, y).inclusion_
 
-    def peer(X: pd.DataFrame, y: np.ndarray, seed: int) -> np.ndarray:
+    def peer(X: pd.DataFrame, y: np.ndarray, seed: int, _: float) -> np.ndarray:
         table = X.assign(y=(y - y.mean()) / y.std())
         selector = NormalLikelihoodVariableSelector(table, "y", S=5.0, precompute_XX=X.shape[1] <= 5000)
         selector.run(T=4000, T_burnin=500, verbosity=None, seed=seed)
         return selector.pip.to_numpy()
 
-    ours(*simulate(50, 600), 0)
+    ours(*simulate(50, 600), 0, 0.1)
     for p in (1000, 20_000):
-        (X, y), cost = simulate(200, p), {}
-        for method in (ours, peer):
+        (X, y), cost, error = simulate(200, p), {}, np.nan
+        for method in (peer, ours):
             start = time.process_time()
-            error = np.std([method(X, y, seed) for seed in range(runs)], axis=0, ddof=1).max()
+            error = np.std([method(X, y, seed, error) for seed in range(runs)], axis=0, ddof=1).max()
             each = (time.process_time() - start) / runs
-            cost[method] = each * (error / 0.01) ** 2
+            cost[method] = each * error**2
             print(f"P = {p}, {method.__name__}: {each:.2f} s a run, error {error:.4f}", flush=True)
         print(f"P = {p}: {cost[peer] / cost[ours]:.1f} times as fast as millipede, for the same error")
 

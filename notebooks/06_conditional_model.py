@@ -16,7 +16,8 @@
 # closed form.
 #
 # Read chapters 2 and 3 first. Nothing here is in Dridi et al. (2017), so the equations are numbered C1
-# onwards. The idea of conditioning is that of Raftery and Dean (2006).
+# onwards, and $\mathcal{N}(\mu, \Sigma)$ takes a covariance, where that paper's takes a precision. The idea
+# of conditioning is that of Raftery and Dean (2006).
 
 # %% tags=["parameters"]
 runs = 100  # of each experiment on noise
@@ -131,20 +132,20 @@ plt.show()
 # its inverse, with scale $\Psi = (\nu - 1) I$ and $\nu + P$ degrees of freedom:
 #
 # $$
-# \pi(\Sigma) \propto |\Sigma|^{-(\nu + 2P + 1)/2} \exp\left( -\frac{\nu - 1}{2} \mathrm{tr}\, \Sigma^{-1}
+# \pi(\Sigma) \propto |\Sigma|^{-(\nu + 2P + 1)/2} \exp\left( -\frac{\nu - 1}{2} \mathrm{Tr}\, \Sigma^{-1}
 # \right) .
 # $$
 #
 # Change variables to the panel's covariance $\Sigma_A$, the regression slopes $B = \Sigma_{RA} \Sigma_A^{-1}$
 # and the residual covariance $C = \Sigma_R - B \Sigma_A B^\top$. Block elimination (chapter 3) gives
 # $|\Sigma| = |\Sigma_A| |C|$ and
-# $\mathrm{tr}\, \Sigma^{-1} = \mathrm{tr}\, \Sigma_A^{-1} + \mathrm{tr}\, C^{-1} (I + B B^\top)$. Each of the
+# $\mathrm{Tr}\, \Sigma^{-1} = \mathrm{Tr}\, \Sigma_A^{-1} + \mathrm{Tr}\, C^{-1} (I + B B^\top)$. Each of the
 # $P - s$ rows of $\Sigma_{RA}$ is a row of $B$ times $\Sigma_A$, so the Jacobian is $|\Sigma_A|^{P - s}$. The
 # density falls into a function of $B$ and $C$, times
 #
 # $$
 # \pi(\Sigma_A) \propto |\Sigma_A|^{-(\nu + 2s + 1)/2}
-# \exp\left( -\frac{\nu - 1}{2} \mathrm{tr}\, \Sigma_A^{-1} \right) . \tag{C3}
+# \exp\left( -\frac{\nu - 1}{2} \mathrm{Tr}\, \Sigma_A^{-1} \right) . \tag{C3}
 # $$
 #
 # That is the same prior with $s$ in place of $P$, and it is independent of the regression, as we needed. Its
@@ -190,7 +191,7 @@ assert stats.spearmanr(np.linalg.det(whole[:, :2, :2]), abs(slopes[:, 0, 0])).pv
 #
 # $$
 # \left( \prod_b c_b \right)^{-s/2} |\Sigma_A|^{-(\nu + n + 2s + 1)/2}
-# \exp\left( -\frac{1}{2} \mathrm{tr}\, W \Sigma_A^{-1} \right) , \qquad
+# \exp\left( -\frac{1}{2} \mathrm{Tr}\, W \Sigma_A^{-1} \right) , \qquad
 # W = (\nu - 1) I + \sum_b \frac{r_b r_b^\top}{c_b} .
 # $$
 #
@@ -384,25 +385,30 @@ assert (members[errors.argmin()] == (fit.inclusion_ > 0.5)).all()
 #
 # ## When there are too many panels to visit
 #
-# Past about 26 proteins we sample. From panel $A$, a step has two halves:
-#
-# 1. Choose a **base** $B$. With probability one half it is $A$; otherwise it is $A$ less one member, chosen
-#    at random. (An empty panel cannot lose a member, and a panel at the size limit always does.) Call this
-#    probability $q(B \mid A)$.
-# 2. Forget $A$, and draw it afresh from all the panels that could have given $B$, which are $B$ itself and
-#    $B$ with any one protein added:
+# Past about 27 proteins we sample. Pair the panel $A$ with a **base** $B$. With probability one half, $B$ is
+# $A$; otherwise it is $A$ less one member, chosen at random. (An empty panel cannot lose a member, and a
+# panel at the size limit always does.) Call this probability $q(B \mid A)$, and the posterior $\pi$. Given
+# the base, the panel is $B$ itself or $B$ with one protein added:
 #
 # $$
-# \Pr(A' \mid B) \propto \pi(A') \, q(B \mid A') . \tag{C8}
+# \Pr(A \mid B) \propto \pi(A) \, q(B \mid A) . \tag{C8}
 # $$
 #
-# Here $\pi$ is the posterior. These are the two conditionals of the joint distribution
-# $\pi(A) \, q(B \mid A)$, so this is a Gibbs sampler, and $\pi$ is its stationary distribution. For five
-# proteins we can write down the whole transition matrix and see.
+# To draw $B$ given $A$ and then $A$ given $B$ is a Gibbs sampler for the joint distribution
+# $\pi(A) \, q(B \mid A)$, and so for $\pi$. But its size would wander back and forth. Two changes give it
+# momentum, and each keeps the joint distribution:
+#
+# 1. The two kinds of base are equally probable, so instead of tossing a coin we **switch** kinds. A panel
+#    that has just gained a member becomes the base, and one that has just been the base loses a member.
+# 2. Let (C8) give $S$ to "stay at $B$" and $G$ to "grow", summed over the proteins. A panel that equals its
+#    base grows with probability $\min(1, G/S)$, and one that exceeds it shrinks with probability
+#    $\min(1, S/G)$. Whenever it ends up larger than $B$, the added protein is drawn from (C8).
+#
+# So a panel keeps growing, or shrinking, until that is refused. For five proteins we can write down both
+# transition matrices, on all pairs $(A, B)$, and see.
 
 # %%
-panels = [frozenset(markers) for markers in fit.panels_["markers"]]
-posterior = fit.panels_["probability"].to_numpy()
+posterior = {frozenset(markers): p for markers, p in fit.panels_.itertuples(index=False)}
 
 
 def q(base, panel):
@@ -410,30 +416,38 @@ def q(base, panel):
     return 1 - drop if base == panel else drop / len(panel) if base < panel and len(panel - base) == 1 else 0
 
 
-to_base = np.array([[q(base, panel) for base in panels if len(base) < 5] for panel in panels])
-joint = posterior[:, None] * to_base
-assert_allclose(posterior @ to_base @ (joint / joint.sum(axis=0)).T, posterior)
+pairs = {(A, B): posterior[A] * q(B, A) for A in posterior for B in posterior if q(B, A)}
+joint, grown = np.array(list(pairs.values())), np.array([A != B for A, B in pairs])
+same_panel, same_base = (np.array([[one[k] == other[k] for other in pairs] for one in pairs]) for k in (0, 1))
+other_kind, at_limit = grown[:, None] != grown, np.array([len(A) in (0, 5) for A, _ in pairs])
+
+switch = joint * same_panel * (other_kind | at_limit)
+switch /= switch.sum(axis=1, keepdims=True)
+across, within = joint * same_base * other_kind, joint * same_base * ~other_kind
+across /= np.maximum(across.sum(axis=1), within.sum(axis=1))[:, None]
+fill = across + (1 - across.sum(axis=1))[:, None] * within / within.sum(axis=1, keepdims=True)
+assert_allclose([joint @ switch, joint @ fill], [joint, joint])
 
 # %% [markdown]
-# A marker and its stand-in swap in one step, with no improbable panel between them. And since (C8) gives
-# every protein's chance of joining, we average those chances instead of counting visits, which removes the
-# noise of the last draw (Rao-Blackwellisation).
+# A marker and its stand-in can swap in one step, with no improbable panel between them. And since (C8) gives
+# every protein's chance of being in the panel, we average those chances instead of counting visits, which
+# removes the noise of the last draw (Rao-Blackwellisation).
 
 # %%
 show_source(stepper)
 
 # %% [markdown]
 # With thousands of proteins, most of each step goes on hopeless candidates. So the chains work in spells on a
-# **shortlist** $S$, which holds the current members, and each other protein $j$ with some probability
-# $\rho_j$. For $A \subseteq S$,
+# **shortlist** $L$, which holds the current members, and each other protein $j$ with some probability
+# $\rho_j$. For $A \subseteq L$,
 #
 # $$
-# \Pr(S \mid A) = \prod_{j \in S \setminus A} \rho_j \prod_{j \notin S} (1 - \rho_j)
+# \Pr(L \mid A) = \prod_{j \in L \setminus A} \rho_j \prod_{j \notin L} (1 - \rho_j)
 # \quad \Rightarrow \quad
-# \Pr(A \mid S) \propto \frac{\pi(A)}{\prod_{j \in A} \rho_j} . \tag{C9}
+# \Pr(A \mid L) \propto \frac{\pi(A)}{\prod_{j \in A} \rho_j} . \tag{C9}
 # $$
 #
-# Drawing $S$ given $A$, and stepping in $A$ given $S$, is a Gibbs sampler again. Any $\rho$ gives the right
+# Drawing $L$ given $A$, and stepping in $A$ given $L$, is a Gibbs sampler again. Any $\rho$ gives the right
 # answer, so it may favour the proteins that look promising.
 #
 # Four chains start from different panels. Their runs are cut into batches, and the run doubles until the

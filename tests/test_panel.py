@@ -155,6 +155,12 @@ def test_shortlists_leave_the_target_unchanged():
     assert chains.panels_.probability[0] == pytest.approx(truth.panels_.probability[0], rel=0.1)
 
 
+def test_inclusion_probabilities_of_wide_data_add_up_to_the_mean_size():
+    fit = PanelSelector(mc_error=0.03).fit(*simulate(n=200, p=5000, shift=0.7))
+    assert fit.inclusion_.sum() == pytest.approx(fit.sizes_ @ np.arange(len(fit.sizes_)))
+    assert fit.inclusion_.min() > 0
+
+
 def test_wide_data_and_a_marker_that_only_helps():
     X, y = simulate(n=100, p=10_000, shift=0)
     X["p00007"] = X["p09000"] + 1.2 * y + 0.4 * np.random.default_rng(1).normal(size=100)

@@ -1,17 +1,18 @@
 """How the searches are compiled, and a log and an exp that the compiler can vectorise.
 
 A call into the C library stops a loop from using SIMD instructions. These two are plain arithmetic,
-accurate to about 1e-15, so eight subsets can be scored by one instruction.
+accurate to about 1e-14, so eight subsets can be scored by one instruction.
 
 numba's cache watches only a kernel's own file. After editing a function that a kernel elsewhere calls, delete
 this package's `__pycache__`.
 """
 
-from math import factorial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit
+from numpy.polynomial import Chebyshev, Polynomial
 
 FLAGS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 kernel = njit(cache=True, nogil=True, **FLAGS)
@@ -19,10 +20,26 @@ inlined = njit(forceinline=True, **FLAGS)
 
 NEVER = -1e300  # the log of zero; compiled code is promised that it meets no infinity
 
+
+def _fit(f: Callable, degree: int, low: float, high: float) -> tuple[float, ...]:
+    """The coefficients, highest first, of a polynomial that follows f between low and high."""
+    return tuple(Chebyshev.interpolate(f, degree, [low, high]).convert(kind=Polynomial).coef[::-1].tolist())
+
+
 _LN2 = float(np.log(2))
 _SQRT_HALF = int(np.float64(0.5**0.5).view(np.int64))
-_ATANH = tuple(2 / n for n in range(17, 0, -2))
-_EXP = tuple(1 / factorial(n) for n in range(12, -1, -1))
+_ATANH = _fit(lambda square: 2 * np.arctanh(square**0.5) / square**0.5, 6, 0, 0.03)
+_EXP2 = _fit(np.exp2, 10, -0.5, 0.5)
+
+
+def aligned(values: Any, *shape: int) -> np.ndarray:
+    """A copy of the values, spread to a shape, that starts on a cache line: SIMD loads are then faster."""
+    size = np.prod(shape := shape or values.shape)
+    memory = np.empty(size + 8)
+    copy = memory[-memory.ctypes.data // 8 % 8 :][:size].reshape(shape)
+    if values is not None:
+        copy[:] = values
+    return copy
 
 
 @inlined
@@ -45,11 +62,11 @@ def log(x: float) -> float:
 
 @inlined
 def exp(x: float) -> float:
-    """exp(n log 2 + r) = 2^n exp(r), with r small. Needs x < 700; gives 0 below -700."""
-    clipped = max(x, -700.0)
-    n = np.rint(clipped / _LN2)
-    power = np.int64((np.int32(n) + 1023) << 52).view(np.float64)
-    return power * _polynomial(_EXP, clipped - n * _LN2) if x > -700.0 else 0.0
+    """exp(x) = 2^n 2^r, with n whole and r small. Needs x < 700; gives 0 below -710."""
+    twos = max(x / _LN2, -1023.0)
+    n = np.rint(twos)
+    power = np.int64(np.float64(n + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
+    return power * _polynomial(_EXP2, twos - n)
 
 
 @inlined

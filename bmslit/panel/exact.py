@@ -14,7 +14,7 @@ from bmslit.panel.compiled import NEVER, kernel
 from bmslit.panel.minors import Minors
 from bmslit.panel.model import Evidence, Posterior
 from bmslit.panel.priors import LogPrior
-from bmslit.panel.tree import LANE_BITS, subtrees
+from bmslit.panel.tree import LANE_BITS, LANES, subtrees
 
 KEEP = 1000  # panels
 BATCH = 2**16  # panels listed at a time
@@ -26,7 +26,7 @@ def costs(evidence: Evidence, prior: LogPrior) -> tuple[float, float]:
     P, cheap = len(prior.by_feature), isinstance(evidence, Minors)
     matrices = len(evidence.factor) if isinstance(evidence, Minors) else 3
     listed = sum(min(comb(P, size), 10**30) * (size + 1) for size in prior.allowed()[:200])
-    return 2e-9 * matrices * 2**P if cheap and P < 62 else np.inf, 2e-8 * matrices * listed
+    return 1.5e-9 * matrices * 2**P if cheap and P < 62 else np.inf, 2e-8 * matrices * listed
 
 
 def exact_search(evidence: Evidence, prior: LogPrior, n_jobs: int | None, show: bool = False) -> Posterior:
@@ -42,7 +42,7 @@ def exact_search(evidence: Evidence, prior: LogPrior, n_jobs: int | None, show: 
     tasks: Iterable[tuple]
     if isinstance(evidence, Minors) and by_tree < by_list:
         free = max(0, P - LANE_BITS if P < 20 else min(P - LANE_BITS - 1, 18))
-        firsts = range(0, 2 ** (P - free), 2**LANE_BITS)
+        firsts = range(0, 2 ** (P - free), LANES)
         task: Callable[..., tuple] = subtrees
         tasks, total = ((evidence, prior, free, first, min(KEEP, 2**P)) for first in firsts), len(firsts)
     else:
