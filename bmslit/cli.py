@@ -19,10 +19,8 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
         if command.__name__ in (about := option.metadata)["where"]:
             flag = "--" + option.name.replace("_", "-")
             command = click.option(flag, metavar=about["shown"], help=about["about"])(command)
-    command = click.option("--params", metavar="FILE.yaml", help="Options in a file; flags override it.")(
-        command
-    )
-    return click.argument("table", required=False)(command)
+    params = click.option("--params", metavar="FILE.yaml", help="Options in a file; flags override it.")
+    return click.argument("table", required=False)(params(command))
 
 
 def _gather(params: str | None, flags: dict[str, Any]) -> tuple[Options, list[Options]]:

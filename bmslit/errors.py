@@ -1,7 +1,9 @@
-"""The one error that users are meant to read."""
+"""The one error that users are meant to read, and the checks of a setting that raise it."""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
+from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -22,3 +24,18 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(name if len(name) <= 80 else name[:79] + "…") for name in map(str, names)]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def check(values: dict[str, Any], optional: Iterable[str] = (), **rules: Any) -> None:
+    """A rule is a list of choices, the least whole number, or a float that bounds a positive number."""
+    for name, rule in rules.items():
+        if (value := values[name]) is None and name in optional:
+            continue
+        if isinstance(rule, list):
+            fits, wanted = value in rule, " or ".join(map(repr, rule))
+        elif isinstance(rule, int):
+            fits, wanted = isinstance(value, Integral) and int(value) >= rule, f"a whole number from {rule}"
+        else:
+            fits, wanted = isinstance(value, Real) and 0 < float(value) < rule, f"between 0 and {rule:g}"
+        if not fits:
+            raise InputError(f"{name} must be {wanted}, not {value!r}.")

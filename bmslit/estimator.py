@@ -1,4 +1,4 @@
-"""What both classifiers do to their input: check it, order it, and give each subject one row."""
+"""What the estimators share: they check their input, order it, and give each subject one row."""
 
 from html import escape
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -40,25 +41,29 @@ class Covariates:
 
     def __init__(self, table: Any) -> None:
         frame = pd.DataFrame(table)
-        self.names = list(frame.columns)
-        coded = self._code(frame)
-        self.mean, self.scale = coded.mean(), coded.std(ddof=0)
-        self.columns = sorted(coded.columns[self.scale > 0])
+        self.names, coded = list(frame.columns), self._code(frame)
+        self.columns = sorted(coded.columns[coded.nunique() > 1])
+        self.standardise = Standardiser(coded[self.columns].to_numpy())
 
     def __call__(self, table: Any) -> np.ndarray:
         frame = pd.DataFrame(table)
         if absent := [name for name in self.names if name not in frame]:
             raise InputError(f"The model was fitted with the covariates {listing(absent)}; supply them too.")
         coded = self._code(frame[self.names]).reindex(columns=self.columns, fill_value=0.0)
-        return ((coded - self.mean) / self.scale)[self.columns].fillna(0.0).to_numpy(float)
+        return self.standardise(coded.to_numpy(float))
 
     @staticmethod
     def _code(frame: pd.DataFrame) -> pd.DataFrame:
         return pd.get_dummies(frame.rename(columns=str).infer_objects(), prefix_sep="=").astype(float)
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    """The scikit-learn plumbing that `PanelSelector` and `OrdinalProbit` share."""
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator that takes gaps, and may take covariates and subjects."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _training(self, X: Any, y: Any, covariates: Any, groups: Any, classes: Any = None) -> Training:
         """Set `classes_` (sorted, unless given), `names_` and `order_`, the caller's column numbers."""
@@ -93,6 +98,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"There are {n} samples, but covariates for {len(Z)}.")
         return Z
 
+
+class Classifier(ClassifierMixin, Estimator):
+    """What `PanelSelector` and `OrdinalProbit` do alike, once fitted."""
+
     def _new(self, X: Any, covariates: Any) -> tuple[np.ndarray, np.ndarray]:
         """New samples and their covariates, laid out as the training data were."""
         check_is_fitted(self)
@@ -114,11 +123,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
 
 class Prevalence:
     """How probable each class is before any marker is seen: from its share, or from the covariates."""
@@ -129,3 +133,14 @@ class Prevalence:
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
         return np.tile(self.share, (len(Z), 1)) if self.model is None else self.model.predict_proba(Z)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator that can spawn others, from any of scikit-learn's kinds of `random_state`."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+def at_fdr(error: np.ndarray, fdr: float) -> np.ndarray:
+    """The longest list of positions, surest first, whose mean chance of `error` is at most `fdr`."""
+    ranked = np.argsort(error, kind="stable")
+    return ranked[np.cumsum(error[ranked]) <= fdr * np.arange(1, len(ranked) + 1)]

@@ -48,6 +48,5 @@ def run(task: Callable[..., Any], arguments: Iterable[tuple], n_jobs: int | None
 
 def progress(steps: Iterable[Any] | None, label: str, total: int | None = None, show: bool = True) -> tqdm:
     """A progress bar on standard error, which appears only after two seconds, unless TQDM_DISABLE is set."""
-    return tqdm(
-        steps, label, total, leave=False, delay=2, mininterval=1, **({} if show else {"disable": True})
-    )
+    hidden: dict[str, Any] = {} if show else {"disable": True}
+    return tqdm(steps, label, total, leave=False, delay=2, mininterval=1, **hidden)

@@ -608,9 +608,10 @@ print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).rou
 # inverse times the block's scatter $S$ is $\sum_j S_{jj} / D_{jj} - c \, u^\top S u / (1 + c \, b^\top u)$.
 # The lemma also gives ${|\Pi|} / {|\Psi|} = 1 + \kappa \, b^\top \Psi^{-1} b$. So (17) needs no matrix to be
 # factorised, only three sums over a block's proteins and the quadratic form $u^\top S u$.
+# The library tabulates each protein's terms for every block size $d$, and scores a block from their sums.
 
 # %%
-show_source(noisy.RankOne)
+show_source(noisy._tables, noisy._block)
 
 # %%
 for panels in Design(3, 40).panels():

@@ -32,7 +32,8 @@ from scipy import integrate, stats
 from scipy.special import ndtr
 
 import bmslit
-from bmslit.ordinal import moves, posterior, projection
+from bmslit.estimator import at_fdr
+from bmslit.ordinal import conditionals, posterior, projection
 from bmslit.report import stage_plots
 from bmslit.report.style import BLUE, COLORS, GREY, RED, show_source, use_style
 
@@ -94,11 +95,10 @@ plt.show()
 #
 # For an interval far above the score, both terms of (3) round to 1 and their difference to 0. The library
 # therefore mirrors the interval where needed, and subtracts two small tail areas, using
-# $\operatorname{erfc}(x/\sqrt2) = 2\,\Phi(-x)$. Below, `genes` holds the scores. Read `g` and `h` as 1 and
-# `rest` as 0: they serve the sampler of chapter 8.
+# $\operatorname{erfc}(x/\sqrt2) = 2\,\Phi(-x)$. Read `g` as 1: it serves the sampler of chapter 8.
 
 # %%
-show_source(moves.log_likelihood)
+show_source(conditionals.log_likelihood)
 
 # %% [markdown]
 # We check (3) by simulating (2), the library against (3), and the mirroring at a score where the literal
@@ -110,7 +110,7 @@ assert np.allclose(np.bincount(simulated) / 200_000, stage_probabilities(score, 
 
 
 def library(score, k):
-    return moves.log_likelihood(np.array([score]), np.zeros(1), np.array([k]), edges, 1.0, 1.0) - np.log(2)
+    return conditionals.log_likelihood(np.array([score]), np.array([k]), edges, 1.0)
 
 
 assert np.allclose([library(score, k) for k in range(4)], np.log(stage_probabilities(score, edges)))
@@ -439,7 +439,7 @@ assert chosen == list(projection.forward_path([W], theta[None], penalty, np.zero
 # boundaries, since each gene shows us its best boundary and direction.
 
 # %%
-show_source(projection.panel_size, projection.sign_list)
+show_source(projection.panel_size, at_fdr)
 
 # %% [markdown]
 # On the left below are the path's first few genes in the full model, where each has hundreds of stand-ins and

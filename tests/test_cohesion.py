@@ -88,14 +88,18 @@ def test_three_rankings_are_compared_through_a_probe_map(tmp_path, links):
 def test_bad_files_are_explained(tmp_path, links):
     (tmp_path / "one.txt").write_text("G1\nG2\n")
     (tmp_path / "empty.txt").touch()
-    for name, message in [
-        ("absent.gmt", "Cannot read"),
-        ("empty.txt", "Cannot read"),
-        ("one.txt", "one column"),
-    ]:
+    (tmp_path / "unquoted.csv").write_text("G1,a kinase\nG2,small, and soluble\n")
+    (tmp_path / "map.csv").write_text("probe,gene\n1007_s_at,G1\n")
+    messages = {
+        "absent.gmt": "Cannot read",
+        "empty.txt": "empty",
+        "one.txt": "no columns",
+        "unquoted.csv": "row 2",
+    }
+    for name, message in messages.items():
         with pytest.raises(InputError, match=message):
             read_annotations(tmp_path / name)
-    for probe_map in (None, tmp_path / "one.txt"):
+    for probe_map in (None, tmp_path / "map.csv"):
         with pytest.raises(InputError, match="give a map"):
             gene_names(["1007_s_at"], links, probe_map)
 

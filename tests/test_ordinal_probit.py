@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bmslit import InputError, OrdinalProbit, OrdinalScreen
+from bmslit.estimator import at_fdr
 from bmslit.evaluate import madahian
 from bmslit.ordinal import projection, sampler
 from bmslit.report import stage_plots
@@ -169,8 +170,7 @@ def test_fdr_lists_the_planted_genes():
     lists = [panel(OrdinalProbit(fdr=0.05, **SHORT).fit(*study(200, seed=seed))) for seed in range(30)]
     assert all(genes >= {"g0", "g1"} for genes in lists)
     assert np.mean([1 - 2 / len(genes) for genes in lists]) <= 0.05
-    chosen = projection.sign_list(np.array([0.8, 1.0, 0.99, 0.95, 1.0]), 1, np.array([0, 0, 0, 0, 0.5]), 0.05)
-    assert list(chosen) == [1, 2, 3]
+    assert list(at_fdr(np.array([0.4, 0, 0.02, 0.1, np.inf]), 0.05)) == [1, 2, 3]
 
 
 def test_forward_path_is_greedy_ridge_regression():

@@ -40,9 +40,9 @@ class Analysis:
         self.of_paper = isinstance(getattr(estimator, "model", None), Partition)
         self.estimator = self.fit(estimator)
 
-    def fit(self, estimator: Any, features: Any = slice(None)) -> Any:
+    def fit(self, estimator: Any) -> Any:
         """Another estimator, fitted to the same prepared data."""
-        study, X = self.study, self.complete(self.X).loc[:, features]
+        study, X = self.study, self.complete(self.X)
         return clone(estimator).fit(X, study.y, covariates=study.covariates, groups=study.groups)
 
     def complete(self, X: pd.DataFrame) -> pd.DataFrame:

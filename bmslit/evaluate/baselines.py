@@ -25,9 +25,8 @@ def bhattacharyya(first: Moments, second: Moments) -> np.ndarray:
     """Each protein's gap^2 / (8 v) + log(v / sqrt(v_1 v_2)) / 2, with v = (v_1 + v_2) / 2; 0 if undefined."""
     with np.errstate(all="ignore"):
         v1, v2 = (_squares(data) / np.asarray(data.n - 1)[..., None] for data in (first, second))
-        distance = (first.mean - second.mean) ** 2 / (4 * (v1 + v2)) + np.log(
-            (v1 + v2) ** 2 / (4 * v1 * v2)
-        ) / 4
+        gap, v = first.mean - second.mean, (v1 + v2) / 2
+        distance = gap**2 / (8 * v) + np.log(v / np.sqrt(v1 * v2)) / 2
     return np.where(np.isfinite(distance), distance, 0.0)
 
 

@@ -1,6 +1,5 @@
 """Do the genes of a list resemble each other in what is written about them? (Xu et al. 2011; chapter 09)."""
 
-import gzip
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,44 +16,39 @@ from bmslit.errors import InputError, listing
 from bmslit.estimator import Standardiser
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import OrdinalScreen
+from bmslit.study.cells import text
+from bmslit.study.grid import lines_of, load, read_bytes
 
 FEWEST = 20  # annotated genes, below which there is no background to compare a list with
 
 
-def _read(path: Any, whole_lines: bool = False) -> pd.DataFrame:
-    """A table of text, delimited by tabs if its first line has one and otherwise by commas."""
-    try:
-        with (gzip.open if str(path).endswith(".gz") else open)(
-            path, "rt", encoding="utf-8-sig", errors="replace"
-        ) as file:
-            if whole_lines:
-                return pd.DataFrame({"line": file.read().splitlines()}, dtype=str)
-            separator = "\t" if "\t" in file.readline() else ","
-            file.seek(0)
-            return pd.read_csv(file, sep=separator, header=None, dtype=str, keep_default_na=False).fillna("")
-    except (OSError, EOFError, ValueError) as error:
-        raise InputError(f"Cannot read {path} as a table of genes ({error}). Check the file.") from None
+def _read(path: Any) -> pd.DataFrame:
+    """Every cell of a table, as text."""
+    grid = load(path, "the annotations")
+    if grid.widths[0] < 2:
+        raise InputError(f"{grid.name} starts with a row of one cell. Remove that row, or give two columns.")
+    for line in grid.lines[grid.widths > grid.widths[0]][:1]:
+        raise InputError(f"{grid.name}, row {line} has more cells than the first. Put its text in quotes.")
+    return pd.DataFrame({j: text(grid.cells[:, j]) for j in range(grid.widths[0])}, dtype=str)
 
 
 def read_annotations(path: Any) -> pd.DataFrame:
-    """A row for each use of a `term` about a `gene`, from one of three kinds of file, gzipped or not.
+    """A row for each use of a `term` about a `gene`, from one of three kinds of file.
 
     A `.gmt` file lists gene sets. In any other table, the last two columns hold a gene and either a text
     about it or the number of a paper. Papers that list over 100 genes say little of any, and are dropped.
     """
     if ".gmt" in Path(str(path).lower()).suffixes:
-        cells = _read(path, whole_lines=True)["line"].str.split("\t")
+        cells = pd.Series(lines_of(read_bytes(path), path), dtype=str).str.split("\t")
         links = pd.DataFrame({"gene": cells.str[2:], "term": cells.index}).explode("gene")
-    elif (table := _read(path)).shape[1] < 2:
-        raise InputError(
-            f"{path} has one column. Give a gene and a text or paper on each line, or a GMT file."
-        )
-    elif (links := table.iloc[:, -2:].set_axis(["gene", "term"], axis=1))["term"][1:].str.isdigit().all():
-        links = links.drop_duplicates()
-        links = links[links.groupby("term")["gene"].transform("size") <= 100]
     else:
-        words = CountVectorizer(stop_words="english").build_analyzer()
-        links = links.assign(term=links["term"].map(words)).explode("term")
+        links = _read(path).iloc[:, -2:].set_axis(["gene", "term"], axis=1)
+        if links["term"][1:].str.isdigit().all():
+            links = links.drop_duplicates()
+            links = links[links.groupby("term")["gene"].transform("size") <= 100]
+        else:
+            words = CountVectorizer(stop_words="english").build_analyzer()
+            links = links.assign(term=links["term"].map(words)).explode("term")
     links = links.dropna().astype(str)
     return links.assign(gene=links["gene"].str.strip()).query("gene != ''").reset_index(drop=True)
 
@@ -113,20 +107,12 @@ class Cohesion:
         pools = [(np.flatnonzero(self.stratum == stratum), count) for stratum, count in strata]
         if len(rows) < 2:
             raise InputError("Cohesion needs a list of at least two annotated genes.")
-        lists = [
-            np.concatenate([rng.choice(*pool, replace=False) for pool in pools]) for _ in range(shuffles)
-        ]
+        lists = [np.hstack([rng.choice(*pool, replace=False) for pool in pools]) for _ in range(shuffles)]
         similar = np.array([(self._cosines(chosen) > self.threshold).sum() for chosen in [rows, *lists]])
         pairs, everyone = (n * (n - 1) // 2 for n in (len(rows), len(self.genes)))
         fisher = stats.hypergeom.sf(similar[0] - 1, everyone, round(self.base_rate * everyone), pairs)
         expected, p = similar[1:].mean() / pairs, (similar >= similar[0]).mean()
-        return {
-            "genes": len(rows),
-            "similar": similar[0] / pairs,
-            "expected": expected,
-            "p": p,
-            "fisher_p": fisher,
-        }
+        return dict(genes=len(rows), similar=similar[0] / pairs, expected=expected, p=p, fisher_p=fisher)
 
 
 def top_genes(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bmslit.estimator import Covariates
+from bmslit.estimator import Covariates, Standardiser
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study
 
@@ -75,8 +75,8 @@ def roles(selector: PanelSelector, X: pd.DataFrame, table: pd.DataFrame) -> pd.D
     panel, alone = list(selector.panel_), table.set_index("marker")["log10_bayes_factor"] >= np.log10(ALONE)
     if not panel:
         return pd.DataFrame(columns=["role", "stand_ins"])
-    ranks = X.rank()
-    ranks = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0.0)
+    ranks = X.rank().to_numpy()
+    ranks = pd.DataFrame(Standardiser(ranks)(ranks), columns=X.columns)
     alike, kept, rows = (ranks.T @ ranks[panel]).abs() / len(X), selector.swaps(), {}
     for marker in panel:
         partners = alike[marker][[other for other in panel if other != marker and alone[other]]]

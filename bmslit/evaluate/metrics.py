@@ -24,10 +24,8 @@ def _roc(case: np.ndarray, score: np.ndarray, weights: np.ndarray) -> tuple[np.n
     """The area under the ROC curve, and the best sensitivity among thresholds that are specific enough."""
     order = np.argsort(-score, kind="stable")
     ends = np.flatnonzero(np.diff(score[order], append=-1))  # tied scores pass a threshold together
-    rates = (
-        np.pad((weights * side)[:, order].cumsum(axis=1)[:, ends], ((0, 0), (1, 0))) for side in (case, ~case)
-    )
-    true, false = (rate / rate[:, -1:] for rate in rates)
+    counts = ((weights * side)[:, order].cumsum(axis=1)[:, ends] for side in (case, ~case))
+    true, false = (np.pad(count / count[:, -1:], ((0, 0), (1, 0))) for count in counts)
     return np.trapezoid(true, false), np.where(false <= 1 - SPECIFICITY + 1e-9, true, 0).max(axis=1)
 
 

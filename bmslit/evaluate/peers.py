@@ -19,16 +19,9 @@ def _lasso(y: np.ndarray, seed: int) -> LogisticRegressionCV:
     penalties = 2.5 * np.sqrt(len(y)) / np.logspace(0, 3, 8)
     solver: dict[str, Any] = {"alphas": penalties, "solver": "newton-cd"}
     if "alphas" not in LogisticRegressionCV().get_params():  # scikit-learn before 1.10, as on Python 3.11
-        solver = {
-            "Cs": 1 / penalties,
-            "solver": "liblinear",
-            "intercept_scaling": 10,
-            "use_legacy_attributes": False,
-        }
-    folds = min(5, np.bincount(y).min())
-    return LogisticRegressionCV(
-        l1_ratios=[1], cv=folds, scoring="neg_log_loss", tol=1e-3, random_state=seed, **solver
-    )
+        solver = dict(Cs=1 / penalties, solver="liblinear", intercept_scaling=10, use_legacy_attributes=False)
+    solver["cv"] = min(5, np.bincount(y).min())
+    return LogisticRegressionCV(l1_ratios=[1], scoring="neg_log_loss", tol=1e-3, random_state=seed, **solver)
 
 
 class Peer(Classifier):
@@ -49,9 +42,8 @@ class Peer(Classifier):
 
         if self.kind == LASSO:
             self.model_ = OneVsRestClassifier(_lasso(y, self.random_state)).fit(X, y)
-            self.size_ = np.any(
-                [fit.coef_[0, : len(self.columns_)] for fit in self.model_.estimators_], 0
-            ).sum()
+            used = np.any([fit.coef_[0] for fit in self.model_.estimators_], axis=0)
+            self.size_ = used[: len(self.columns_)].sum()
         elif self.kind == FOREST:
             self.model_ = RandomForestClassifier(200, random_state=self.random_state).fit(X, y)
             self.size_ = np.count_nonzero(self.model_.feature_importances_[: len(self.columns_)])

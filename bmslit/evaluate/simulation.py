@@ -106,9 +106,7 @@ class Errors(NamedTuple):
     studies: int
 
 
-Method = Callable[
-    [Studies], np.ndarray
-]  # says which proteins it selects: (draws, P) or (draws, thresholds, P)
+Method = Callable[[Studies], np.ndarray]  # which proteins it selects: (draws, P) or (draws, thresholds, P)
 
 
 def error_rates(

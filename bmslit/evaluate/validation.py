@@ -55,10 +55,9 @@ def splits(study: Study, repeats: int, seed: int) -> list[tuple[np.ndarray, np.n
     subjects = subjects_of(study)
     stratum = strata(study.y.cat.codes.to_numpy(), subjects)
     count = int(np.clip(np.unique(stratum, return_counts=True)[1].min(), 3, 5))
-    folds = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed).split(
-        stratum, stratum
-    )
-    return [tuple(np.flatnonzero(np.isin(subjects, part)) for part in fold) for fold in folds]  # type: ignore[misc]
+    folds = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)
+    tests = (np.isin(subjects, test) for _, test in folds.split(stratum, stratum))
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
 
 
 def inner(estimator: Any) -> Any:
@@ -88,9 +87,7 @@ def cross_validate(
     repeats = repeats or (3 if study.X.size <= 10**6 and subjects_of(study).max() < 500 else 1)
     folds = splits(study, repeats, seed)
     tasks = ((take(study, a), take(study, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
-    results = list(
-        parallel.progress(parallel.run(_fold, tasks, n_jobs), "Cross-validation", len(folds), verbose)
-    )
+    results = [*parallel.progress(parallel.run(_fold, tasks, n_jobs), "Validating", len(folds), verbose)]
 
     probabilities = {name: np.empty((repeats, len(y), len(analysis.classes))) for name in results[0][0]}
     by_fold = []
@@ -102,9 +99,8 @@ def cross_validate(
     scores = pd.DataFrame({name: scored(y, p, subjects, seed) for name, p in probabilities.items()}).T
     scores.insert(0, "markers", pd.DataFrame([used for _, used, _ in results]).mean())
     chosen = pd.Series([name for *_, panel in results for name in panel]).value_counts() / len(folds)
-    return Validation(
-        study.y, probabilities, scores, pd.DataFrame(by_fold), chosen, len(folds) // repeats, repeats
-    )
+    count = len(folds) // repeats
+    return Validation(study.y, probabilities, scores, pd.DataFrame(by_fold), chosen, count, repeats)
 
 
 def _fold(train: Study, test: Study, estimator: Any, sizes: Sequence[int], seed: int) -> tuple:
@@ -128,10 +124,8 @@ def shuffled_panels(
     """The panel that the same analysis recommends after each shuffle of the labels among subjects."""
     study, subjects, rng = analysis.study, subjects_of(analysis.study), np.random.default_rng(seed)
     stratum = strata(study.y.cat.codes.to_numpy(), subjects)
-    labels = (
-        pd.Categorical.from_codes(rng.permutation(stratum)[subjects], dtype=study.y.dtype)
-        for _ in range(runs)
-    )
+    codes = (rng.permutation(stratum)[subjects] for _ in range(runs))
+    labels = (pd.Categorical.from_codes(shuffled, dtype=study.y.dtype) for shuffled in codes)
     tasks = ((replace(study, y=pd.Series(y, study.y.index)), inner(analysis.estimator)) for y in labels)
     return list(parallel.progress(parallel.run(_panel, tasks, n_jobs), "Shuffled labels", runs))
 

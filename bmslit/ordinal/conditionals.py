@@ -26,6 +26,18 @@ class Prior(NamedTuple):
 
 
 @compiled
+def log_likelihood(score: Array, y: Array, edges: Array, g: float) -> float:
+    """(1) and (3), with the scores W theta and the cutpoints multiplied by g."""
+    total = 0.0
+    for i in range(len(y)):
+        a, b = g * (edges[y[i]] - score[i]), g * (edges[y[i] + 1] - score[i])
+        if a + b < 0:  # subtract in the tail where both terms are small
+            a, b = -b, -a
+        total += math.log((math.erfc(a / math.sqrt(2)) - math.erfc(b / math.sqrt(2))) / 2)
+    return total
+
+
+@compiled
 def truncated_normal(rng: Generator, mean: float, sd: float, low: float, high: float) -> float:
     """One draw of N(mean, sd^2) between low and high, by rejection, however far out (Robert 1995)."""
     a, b = (low - mean) / sd, (high - mean) / sd

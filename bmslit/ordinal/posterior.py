@@ -56,9 +56,8 @@ class Posterior(NamedTuple):
             figures.append([np.maximum(positive, 1 - positive), estimate, low, high])
         probability, coef = (table := np.array(figures))[:, 0], table[:, 1]
         surest = np.argmax(probability + 1e-6 * abs(coef), axis=0)
-        rows = pd.DataFrame(
-            table[surest, :, np.arange(genes)], columns=["probability", "coefficient", "low", "high"]
-        )
+        names = ["probability", "coefficient", "low", "high"]
+        rows = pd.DataFrame(table[surest, :, np.arange(genes)], columns=names)
         return coef, rows.assign(boundary=np.array(axes)[surest])
 
     def score(self, W: Array) -> Array:

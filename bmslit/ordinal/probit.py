@@ -2,7 +2,6 @@
 
 import warnings
 from itertools import pairwise
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,21 +9,19 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bmslit.errors import InputError, suggest
-from bmslit.estimator import Classifier, Standardiser
+from bmslit.errors import check
+from bmslit.estimator import Classifier, Standardiser, at_fdr, generator
 from bmslit.ordinal import sampler
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.conditionals import WIDE, Prior
 from bmslit.ordinal.linalg import Array
 from bmslit.ordinal.posterior import Posterior, probits
-from bmslit.ordinal.projection import forward_path, panel_size, sign_list
-from bmslit.ordinal.stages import generator, stage_order
+from bmslit.ordinal.projection import forward_path, panel_size
+from bmslit.ordinal.stages import stage_order
 from bmslit.parallel import single_blas
 
 TAILS = {"laplace": np.inf, "pareto": 3.0}
 SIGNAL = 2.0  # the prior median of the genes' joint effect, in standard deviations of the latent noise
-CHOICES = {"form": ("sequential", "cumulative"), "prior": tuple(TAILS), "sampler": ("collapsed", "textbook")}
-LEAST = {"screen": 1, "max_markers": 1, "chains": 1, "warmup": 0, "draws": 20, "min_ess": 10}
 
 
 class OrdinalProbit(Classifier):
@@ -85,7 +82,11 @@ class OrdinalProbit(Classifier):
 
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> "OrdinalProbit":
         """Covariates are not shrunk, so genes are judged on what they add. `groups` names each subject."""
-        self._check()
+        check(vars(self), form=["sequential", "cumulative"], sampler=["collapsed", "textbook"])
+        check(vars(self), ["draws"], prior=list(TAILS), chains=1, warmup=0, draws=20, min_ess=10)
+        check(vars(self), ["rate", "fdr", "max_markers"], rate=np.inf, fdr=1.0, max_markers=1)
+        if self.screen not in ("auto", None):
+            check(vars(self), screen=1)
         X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
         self.standardise_, rng = Standardiser(X), generator(self.random_state)
         steps = [f"{a} to {b}" for a, b in pairwise(self.classes_)]
@@ -105,29 +106,11 @@ class OrdinalProbit(Classifier):
         self.predictor_ = self._sample(panel, self.chains, self.draws) if self.max_markers else self.full_
         runs = self.full_.verdicts + self.predictor_.verdicts
         self.rhat_, self.ess_ = max(run.rhat for run in runs), min(run.ess for run in runs)
-        self.steps_, self.converged_ = (
-            max(run.steps for run in runs),
-            all(run.meets(self.min_ess) for run in runs),
-        )
+        self.steps_ = max(run.steps for run in runs)
+        self.converged_ = all(run.meets(self.min_ess) for run in runs)
         if not self.converged_:
             warnings.warn(f"{self._verdict()} Raise `draws` before you use this fit.", ConvergenceWarning, 2)
         return self
-
-    def _check(self) -> None:
-        for name, value in self.get_params().items():
-            if name in CHOICES and value not in CHOICES[name]:
-                raise InputError(f"{name}={value!r} is not known. {suggest(value, CHOICES[name])}")
-            if (
-                value is None
-                and name not in ("chains", "warmup", "min_ess")
-                or (name, value) == ("screen", "auto")
-            ):
-                continue
-            if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
-                raise InputError(f"{name} must be a whole number of at least {LEAST[name]}, not {value!r}.")
-            top = {"rate": np.inf, "fdr": 1}.get(name)
-            if top and not (isinstance(value, Real) and 0 < float(value) < top):
-                raise InputError(f"{name} must lie between 0 and {top}, not {value!r}.")
 
     def _prior(self, genes: int) -> Prior:
         """Independent genes with Laplace rate r have a joint effect of standard deviation sqrt(2 p) / r."""
@@ -140,17 +123,9 @@ class OrdinalProbit(Classifier):
         rng, prior = np.random.default_rng(self._seed), self._prior(len(genes))
 
         def run(W: Array, y: Array) -> tuple[Array, sampler.Verdict]:
-            streams = rng.spawn(chains)
+            streams, n_jobs = rng.spawn(chains), self.n_jobs if chains > 1 else 1
             starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
-            return sampler.sample(
-                streams,
-                starts,
-                self.warmup,
-                draws,
-                self.n_jobs if chains > 1 else 1,
-                self.min_ess,
-                self.verbose,
-            )
+            return sampler.sample(streams, starts, self.warmup, draws, n_jobs, self.min_ess, self.verbose)
 
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
         return Posterior.fit(self._W, self._y, columns, self.form, run)
@@ -164,8 +139,9 @@ class OrdinalProbit(Classifier):
         self._path, shares = forward_path(designs, coef, penalty, credible, size)
         if self.signal_ > LEVEL:
             return self._path[:0]
-        if self.fdr:
-            return sign_list(probability, len(coef), qvalues, self.fdr)[: self.max_markers]
+        if self.fdr:  # a sign is the best of two on each axis; and the posterior knows nothing of the screen
+            error = np.where(qvalues <= self.fdr, 2 * len(coef) * (1 - probability), np.inf)
+            return at_fdr(error, self.fdr)[: self.max_markers]
         return self._path[: panel_size(shares, credible[self._path].sum(), self.max_markers)]
 
     def _tabulate(self, coef: Array, table: pd.DataFrame, panel: Array, qvalues: Array) -> None:

@@ -35,9 +35,8 @@ def forward_path(
         for W, R, spread in zip(designs, left, spreads, strict=True):
             R -= np.outer(R[:, j] / spread[j], R[:, j] @ W)
         free &= abs(designs[0][:, j] @ designs[0]) < 0.9999 * lengths * lengths[j]
-        shares.append(
-            1 - np.mean([s @ unexplained(W[:, path], s) for W, s in zip(designs, scores, strict=True)])
-        )
+        missed = [s @ unexplained(W[:, path], s) for W, s in zip(designs, scores, strict=True)]
+        shares.append(1 - np.mean(missed))
     return np.array(path, dtype=int), np.array(shares)
 
 
@@ -45,14 +44,3 @@ def panel_size(shares: Array, credible: int, most: int | None) -> int:
     """How far to follow the path: at least one gene, and no further than the credible genes."""
     profit = np.r_[0, shares[:PANEL] - PRICE * np.arange(1, len(shares[:PANEL]) + 1)]
     return max(1, min(credible, most or int(profit.argmax())))
-
-
-def sign_list(probability: Array, axes: int, qvalues: Array, fdr: float) -> Array:
-    """The longest list, surest first, whose mean chance of error is at most `fdr`.
-
-    A gene's sign probability is the best of two directions on each axis, so its error is taken as 2 axes
-    (1 - probability). The posterior does not know of the screen, so its q-value must be within `fdr` too.
-    """
-    order = np.argsort(-probability, kind="stable")
-    order = order[qvalues[order] <= fdr]
-    return order[np.cumsum(2 * axes * (1 - probability[order])) <= fdr * np.arange(1, len(order) + 1)]

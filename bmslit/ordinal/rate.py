@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bmslit.ordinal.conditionals import WIDE, Prior
+from bmslit.ordinal.conditionals import WIDE, Prior, log_likelihood
 from bmslit.ordinal.linalg import Array, cholesky, compiled, dot, scale, solve
 
 
@@ -62,12 +62,8 @@ def rescale(
     g, current = 1.0, -np.inf
     for step in range(5):
         new = g * math.exp(rng.standard_normal() * 4 / math.sqrt(len(y))) if step else g
-        proposed = log_prior(rate / new, prior) - squares * new**2 / 2
+        proposed = log_likelihood(score, y, edges, new) + log_prior(rate / new, prior) - squares * new**2 / 2
         proposed += (len(cutpoints) + len(covariates)) * math.log(new)
-        for i in range(len(y)):  # the likelihood (1), subtracting in the tail where both terms are small
-            a, b = new * (edges[y[i]] - score[i]), new * (edges[y[i] + 1] - score[i])
-            a, b = (-b, -a) if a + b < 0 else (a, b)
-            proposed += math.log(math.erfc(a / math.sqrt(2)) - math.erfc(b / math.sqrt(2)))
         if rng.standard_exponential() > current - proposed:
             g, current = new, proposed
     scale(coef, g)

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy import special, stats
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError
-from bmslit.estimator import Classifier, Standardiser
+from bmslit.estimator import Estimator, Standardiser, generator
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.linalg import Array, add, cholesky, compiled, dot, invert
-from bmslit.ordinal.stages import generator, stage_order
+from bmslit.ordinal.stages import stage_order
 
 
 @compiled
@@ -73,7 +72,7 @@ def ordinal_logistic(X: Array, y: Array, Z: Array) -> tuple[Array, Array]:
     return slopes, stats.chi2.sf(2 * gains, 1)
 
 
-class OrdinalScreen(SelectorMixin, BaseEstimator):
+class OrdinalScreen(SelectorMixin, Estimator):
     """Keeps the genes that differ between ordered stages, at a false discovery rate `fdr`.
 
     `test="trend"` is the paper's ordinal logistic regression. `test="any"` is an F test on normal scores,
@@ -84,8 +83,6 @@ class OrdinalScreen(SelectorMixin, BaseEstimator):
     still runs. Also fitted: `pvalues_`, `qvalues_` and `coef_`, the slope per unit of each gene.
     """
 
-    _training, _covariates = Classifier._training, Classifier._covariates
-
     def __init__(
         self, fdr: float = 0.05, test: str = "trend", order: Any = None, random_state: Any = 0
     ) -> None:
@@ -95,7 +92,7 @@ class OrdinalScreen(SelectorMixin, BaseEstimator):
         """Test each gene for what it adds to the covariates. Gaps take the gene's mean."""
         if self.test not in ("trend", "any") or not 0 < self.fdr <= 1:
             raise InputError("test must be 'trend' or 'any', and fdr above 0 and at most 1.")
-        X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))  # type: ignore[misc]
+        X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
         standardise, back = Standardiser(X), np.argsort(self.order_)
         association = Association(X := standardise(X), y, Z)
         slopes, pvalues = ordinal_logistic(X, y, Z)
@@ -118,5 +115,5 @@ class OrdinalScreen(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.target_tags.required = True
         return tags

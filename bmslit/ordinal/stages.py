@@ -1,10 +1,9 @@
-"""What the screen and the probit both do to their input: order the stages, and seed a generator."""
+"""The order of the stages, which is the user's to give and is never guessed from their names."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from bmslit.errors import InputError, listing
 
@@ -28,8 +27,3 @@ def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
             "categorical, or integers."
         )
     return None
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    """A generator that can spawn others, from any of scikit-learn's kinds of `random_state`."""
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))

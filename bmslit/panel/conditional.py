@@ -93,22 +93,19 @@ class Conditional(Model):
         columns, panels = np.unique(panels, return_inverse=True)
         old, new, D = self.scores_.scores[:, columns], self.scores_.transform(X, columns), self.design_
         K, s = len(self.information_) + 1, panels.shape[1]
-        inverse = np.linalg.pinv(
-            D.T @ D + np.diag([0] * (D.shape[1] - K) + [self.eta_] * K), 1e-12, hermitian=True
-        )
+        shrinkage = np.diag([0] * (D.shape[1] - K) + [self.eta_] * K)
+        inverse = np.linalg.pinv(D.T @ D + shrinkage, 1e-12, hermitian=True)
         coefficients = inverse @ D.T @ old
         W = np.diag(self.ridge_[columns]) + old.T @ (old - D @ coefficients)
         precision = np.linalg.inv(W[panels[:, :, None], panels[:, None, :]])
 
-        out = np.empty((len(panels), len(X), K))
+        out, power = np.empty((len(panels), len(X), K)), (self.nu + s + self.dof_ + 1) / 2
         for k in range(K):
             design = self._design(np.eye(K)[[k] * len(X)], Z)
             spread = 1 + (design @ inverse * design).sum(axis=1)
             residual = (new - design @ coefficients).T[panels]  # (panels, s, samples)
             distance = (residual * (precision @ residual)).sum(axis=1)
-            out[..., k] = -s / 2 * np.log(spread) - (self.nu + s + self.dof_ + 1) / 2 * np.log1p(
-                distance / spread
-            )
+            out[..., k] = -s / 2 * np.log(spread) - power * np.log1p(distance / spread)
         return out
 
     def panel_prior(self) -> PanelPrior:

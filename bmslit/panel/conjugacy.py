@@ -26,7 +26,7 @@ class Hyper(NamedTuple):
     by_size: bool = False  # whether a block of d proteins has eta / (nu - d - 1), as equation (20) asks
 
     def eta_for(self, d: Any) -> Any:
-        return self.eta / (self.nu - d - 1) if self.by_size else self.eta + 0 * d
+        return self.eta / (self.nu - d - 1 if self.by_size else np.ones_like(d))
 
     def block(self, columns: np.ndarray) -> "Hyper":
         """The prior of a block of these proteins."""
@@ -88,18 +88,14 @@ class Wishart:
 
         Each protein gets the posterior of its own noise precision, under the prior 1 / precision.
         """
-        table, sample = (
-            pd.DataFrame(_numbers("replicates", X, 2, False)),
-            pd.factorize(np.asarray(samples))[0],
-        )
+        table = pd.DataFrame(_numbers("replicates", X, 2, False))
+        sample = pd.factorize(np.asarray(samples))[0]
         if len(sample) != len(table) or (sample < 0).any():
             raise InputError(f"samples must name the sample behind each of the {len(table)} rows.")
         if (groups := table.groupby(sample)).ngroups == len(table):
             raise InputError("There are no replicates: at least one sample must be measured twice.")
         if (same := (groups.nunique() == 1).all()).any():
-            raise InputError(
-                f"The replicates of {listing(table.columns[same])} never differ; leave them out."
-            )
+            raise InputError(f"The replicates of {listing(table.columns[same])} never differ; drop them.")
         scale = 1 / ((table - groups.transform("mean")) ** 2).sum()
         return cls(len(table) - groups.ngroups, scale if isinstance(X, pd.DataFrame) else scale.values, True)
 
@@ -142,7 +138,7 @@ class NormalWishart:
         """
         wishart = Wishart.from_moments(precision, precision_var)
         scale = wishart.scale
-        psi = 1 / scale if np.ndim(scale) < 2 else scale * 0 + np.linalg.inv(scale)
+        psi = 1 / scale if np.ndim(scale) < 2 else scale * 0 + np.linalg.inv(scale)  # the 0 keeps any names
         eta = _least(_diagonal(psi), "mean_var", mean_var)
         return cls(_numbers("mean", mean, 1, False), eta, wishart.nu, scale, by_size=True)
 
@@ -156,9 +152,8 @@ def _numbers(what: str, value: Any, axes: int, positive: bool = True) -> Any:
     """A float, an array, or a Series or DataFrame by name. Text counts, since YAML reads 1e3 as text."""
     try:
         if isinstance(value, Mapping):
-            value = (pd.DataFrame if any(isinstance(v, Mapping) for v in value.values()) else pd.Series)(
-                value
-            )
+            nested = any(isinstance(row, Mapping) for row in value.values())
+            value = pd.DataFrame(value) if nested else pd.Series(value)
         named = isinstance(value, pd.Series | pd.DataFrame)
         value = value.astype(float) if named else np.asarray(value, float)[()]
         if value.ndim == 2 and positive:

@@ -33,9 +33,3 @@ def consensus(evidence: Evidence, prior: LogPrior, inclusion: np.ndarray) -> Pan
             break
         panel.append(others[odds.round(8).argmax()])
     return tuple(sorted(panel))
-
-
-def at_fdr(inclusion: np.ndarray, fdr: float) -> Panel:
-    """The longest list, surest first, in which the expected share of false markers is at most `fdr`."""
-    ranked = np.argsort(-inclusion, kind="stable")
-    return tuple(ranked[np.cumsum(1 - inclusion[ranked]) <= fdr * np.arange(1, len(ranked) + 1)])

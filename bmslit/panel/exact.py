@@ -53,11 +53,8 @@ def exact_search(evidence: Evidence, prior: LogPrior, n_jobs: int | None, show: 
     scores, codes = np.empty(0), np.empty(0, dtype=int)
     for part in parallel.progress(parallel.run(task, tasks, n_jobs), "Exact search", total, show):
         old, new = np.exp(np.array([scale, part[0]]) - max(scale, part[0]))
-        scale, inclusion, sizes = (
-            max(scale, part[0]),
-            old * inclusion + new * part[1],
-            old * sizes + new * part[2],
-        )
+        scale = max(scale, part[0])
+        inclusion, sizes = old * inclusion + new * part[1], old * sizes + new * part[2]
         scores, codes = np.append(scores, part[3]), np.append(codes, part[4])
         best = np.argsort(-scores, kind="stable")[: min(KEEP, (scores > NEVER / 2).sum())]
         scores, codes = scores[best], codes[best]

@@ -60,9 +60,7 @@ class NoisyPartition(Partition):
         if (wide := np.diag(sum(m.scatter for _, m in cohorts)) > 3**2 * np.diag(expected)).any():
             message = f"{listing(self.names_[wide])} spread over 3 times as widely as the priors say"
             warnings.warn(f"{message}, which breeds false markers. Lower their precision.", stacklevel=3)
-        tables = [
-            _tables(*block, np.diag(self.noise_)) for block in zip(self.priors_, self.moments_, strict=True)
-        ]
+        tables = map(_tables, self.priors_, self.moments_, [np.diag(self.noise_)] * 3)
         self.evidence_ = RankOne(*map(np.array, zip(*tables, strict=True)))
         return self
 
@@ -130,12 +128,8 @@ def _score(model: RankOne, panels: np.ndarray) -> np.ndarray:
                 half = terms[k, d, 3, i] * S[k, i, i] / 2
                 for before in range(first, a):
                     half += terms[k, d, 3, listed[before]] * S[k, i, listed[before]]
-                linear, pull, spike = (
-                    linear + terms[k, d, 0, i],
-                    pull + terms[k, d, 1, i],
-                    spike + terms[k, d, 2, i],
-                )
-                quadratic += 2 * terms[k, d, 3, i] * half
+                linear, pull = linear + terms[k, d, 0, i], pull + terms[k, d, 1, i]
+                spike, quadratic = spike + terms[k, d, 2, i], quadratic + 2 * terms[k, d, 3, i] * half
             out[row] += _block(model.nu[k], model.n[k], linear, pull, spike, quadratic)
     return out
 

@@ -50,9 +50,8 @@ class Partition(Model):
 
     def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
         samples = self._read(data, names, order, classes)
-        self.evidence_ = _product(
-            [part for k in range(3) for part in _block(self.priors_[k], samples[k], outside=k == 2)]
-        )
+        parts = [part for k in range(3) for part in _block(self.priors_[k], samples[k], outside=k == 2)]
+        self.evidence_ = _product(parts)
         return self
 
     def _read(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> list:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import bitwise_xor as xor
+from numpy.random import Generator
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
@@ -38,14 +39,20 @@ class Run(NamedTuple):
 
 
 def sampled_search(
-    evidence: Evidence, prior: LogPrior, error: float, most: int, seed: int, n_jobs: int | None, show: bool
+    evidence: Evidence,
+    prior: LogPrior,
+    error: float,
+    most: int,
+    rng: Generator,
+    n_jobs: int | None,
+    show: bool,
 ) -> Posterior:
     """Run until each inclusion and size probability has a standard error below `error`, or for `most` steps.
 
     The first quarter of the run is warm-up. The rest is cut into six batches for each chain, and the
     error comes from the spread of all the batches, so chains that disagree keep it high.
     """
-    P, allowed, rng = len(prior.by_feature), prior.allowed(), np.random.default_rng(seed)
+    P, allowed = len(prior.by_feature), prior.allowed()
     panels = [rng.choice(P, np.clip(size, allowed[0], allowed[-1]), replace=False) for size in STARTS]
 
     def advance(rho: np.ndarray, steps: int, parts: int) -> list[Run]:

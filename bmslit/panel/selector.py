@@ -1,7 +1,6 @@
 """`PanelSelector`: a model, a prior and a search, behind scikit-learn's interface."""
 
 from collections import defaultdict
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +8,13 @@ import pandas as pd
 from scipy.special import logit, softmax
 from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bmslit import parallel
-from bmslit.errors import InputError
-from bmslit.estimator import Classifier, Prevalence
+from bmslit.errors import InputError, check
+from bmslit.estimator import Classifier, Prevalence, at_fdr, generator
 from bmslit.panel.conditional import Conditional
-from bmslit.panel.decision import DOMINANT, at_fdr, consensus, gains
+from bmslit.panel.decision import DOMINANT, consensus, gains
 from bmslit.panel.exact import costs, exact_search
 from bmslit.panel.model import Model, Panel, Posterior
 from bmslit.panel.priors import LogPrior, PanelPrior
@@ -69,25 +67,18 @@ class PanelSelector(SelectorMixin, Classifier):
         self._check(P := data.X.shape[1])
         names, self.prevalence_ = self.names_[self.order_], Prevalence(data.y, data.Z)
         with parallel.single_blas():
-            self.model_ = clone(self.model or Conditional()).fit(
-                data, self.names_, self.order_, self.classes_
-            )
+            self.model_ = clone(self.model or Conditional())
+            self.model_.fit(data, self.names_, self.order_, self.classes_)
             prior = self._prior(self.size or 0, self.size or self.model_.largest(P))
             self.search_, found = self._search(prior)
         self.posterior_, self.inclusion_ = found, found.inclusion[np.argsort(self.order_)]
         self.sizes_, self.visited_, self.mc_error_ = found.sizes, found.visited, found.error
         ranked = found.ranked()
-        markers = [tuple(sorted([names[j] for j in panel])) for panel in ranked]
-        self.panels_ = pd.DataFrame(
-            {"markers": markers, "probability": np.exp([found.top[p] for p in ranked])}
-        )
+        self.panels_ = pd.DataFrame({"markers": [tuple(sorted([names[j] for j in p])) for p in ranked]})
+        self.panels_["probability"] = np.exp([found.top[panel] for panel in ranked])
 
-        enough = self._enough_samples(prior)
-        chosen = (
-            self._recommend(ranked[0], prior, data.X)
-            if enough and 1 - found.sizes[0] >= self.model_.threshold
-            else []
-        )
+        enough, sure = self._enough_samples(prior), 1 - found.sizes[0] >= self.model_.threshold
+        chosen = self._recommend(ranked[0], prior, data.X) if enough and sure else []
         self.panel_ = tuple(sorted(names[chosen]))
         self.verdict_ = "found" if chosen else "no marker" if enough else "too few samples"
 
@@ -99,18 +90,12 @@ class PanelSelector(SelectorMixin, Classifier):
         return self
 
     def _check(self, P: int) -> None:
-        if self.search not in ("auto", "exact", "sampled"):
-            raise InputError(f"search must be 'auto', 'exact' or 'sampled', not {self.search!r}.")
-        if self.size is not None and not (isinstance(self.size, Integral) and 1 <= self.size <= P):
+        check(vars(self), search=["auto", "exact", "sampled"], mc_error=np.inf)
+        check(vars(self), ["size", "max_markers", "fdr"], size=1, max_markers=1, fdr=1.0)
+        if (self.size or 0) > P:
             raise InputError(f"size must be a whole number from 1 to {P}, the number of features.")
-        if self.max_markers is not None and not (
-            isinstance(self.max_markers, Integral) and self.max_markers > 0
-        ):
-            raise InputError("max_markers must be a whole number, 1 or more.")
         if self.size and (self.max_markers or self.size) < self.size:
             raise InputError(f"No panel has exactly {self.size} markers and at most {self.max_markers}.")
-        if not (self.fdr is None or 0 < self.fdr < 1) or not self.mc_error > 0:
-            raise InputError("fdr and mc_error must lie between 0 and 1.")
 
     def _prior(self, smallest: int, largest: int) -> LogPrior:
         return (self.prior or self.model_.panel_prior()).resolve(self.names_[self.order_], smallest, largest)
@@ -120,8 +105,7 @@ class PanelSelector(SelectorMixin, Classifier):
         quick = min(costs(evidence, prior)) <= QUICK or len(prior.by_feature) <= 21
         if self.search == "exact" or self.search == "auto" and quick:
             return "exact", exact_search(evidence, prior, self.n_jobs, self.verbose)
-        seed = check_random_state(self.random_state).randint(2**31)
-        run = self.mc_error, self.max_steps, seed, self.n_jobs, self.verbose
+        run = self.mc_error, self.max_steps, generator(self.random_state), self.n_jobs, self.verbose
         return "sampled", sampled_search(evidence, prior, *run)
 
     def _enough_samples(self, prior: LogPrior) -> bool:
@@ -133,7 +117,7 @@ class PanelSelector(SelectorMixin, Classifier):
         """The most probable panel, unless it is one of a crowd, too large, or holds a feature twice."""
         found, most = self.posterior_, self.max_markers or X.shape[1]
         if self.fdr is not None:
-            return list(at_fdr(found.inclusion, self.fdr)[:most])
+            return list(at_fdr(1 - found.inclusion, self.fdr)[:most])
         plain = self.size or not self.model_.threshold or self.prior and str(self.prior.sizes) != "sparse"
         if not plain and (not best or found.top[best] < np.log(DOMINANT)):
             best = consensus(self.model_.evidence_, prior, found.inclusion)
@@ -159,9 +143,8 @@ class PanelSelector(SelectorMixin, Classifier):
         members, names, shares = self._members(), self.names_[self.order_], {}
         others = np.setdiff1d(np.arange(len(names)), members)
         for member in members:
-            gain = gains(
-                self.model_.evidence_, tuple(j for j in members if j != member), np.r_[member, others]
-            )
+            rest = tuple(j for j in members if j != member)
+            gain = gains(self.model_.evidence_, rest, np.r_[member, others])
             shares[names[member]] = gain[1:] / max(gain[0], 1)
         return pd.DataFrame(shares, names[others])
 

@@ -21,17 +21,12 @@ def copy_notebooks(folder: str) -> Path:
 def write_book(folder: str) -> Path:
     """A page for each chapter, linked to its neighbours. The first chapter is also the index."""
     chapters = {path.stem: nbformat.read(path, 4) for path in sorted(NOTEBOOKS.glob("[0-9]*.ipynb"))}
-    titles = [
-        (f"{name}.html", book.cells[0].source.splitlines()[0].lstrip("# ")) for name, book in chapters.items()
-    ]
+    titles = [(f"{name}.html", c.cells[0].source.split("\n")[0].lstrip("# ")) for name, c in chapters.items()]
     pages = {}
     for i, (chapter, (file, title)) in enumerate(zip(chapters.values(), titles, strict=True)):
-        before, after = titles[max(i - 1, 0) : i], titles[i + 1 : i + 2]
-        links = (
-            *((f, f"← {t}") for f, t in before),
-            ("index.html", "Contents"),
-            *((f, f"{t} →") for f, t in after),
-        )
+        before = [(link, f"← {text}") for link, text in titles[:i][-1:]]
+        after = [(link, f"{text} →") for link, text in titles[i + 1 : i + 2]]
+        links = (*before, ("index.html", "Contents"), *after)
         pages[file] = to_html(chapter, title, code=True, links=links).encode()
     return _write(Path(folder), pages | {"index.html": pages[titles[0][0]]}) / "index.html"
 

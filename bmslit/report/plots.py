@@ -34,13 +34,8 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
         at, side = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1), np.sign(point.x)
         if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):  # leave out labels that collide
             style: dict = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
-            ax.annotate(
-                plain(point.marker, 22),
-                (point.x, point.y),
-                (6 * side, 0),
-                textcoords="offset points",
-                **style,
-            )
+            label = plain(point.marker, 22)
+            ax.annotate(label, (point.x, point.y), (6 * side, 0), textcoords="offset points", **style)
             placed.append(at)
     ax.set(xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
@@ -64,16 +59,12 @@ def panel_grid(selector: PanelSelector, most: int = 10, ax: Axes | None = None) 
     names = [name for name in selector.markers_["marker"] if name in used][:25]
     colors = {name: RED if name in selector.panel_ else BLUE for name in names}
     for x, panel in enumerate(panels["markers"]):
-        ax.scatter(
-            [x] * len(names), range(len(names)), 60, [colors[n] if n in panel else "#E9ECEF" for n in names]
-        )
+        dots = [colors[name] if name in panel else "#E9ECEF" for name in names]
+        ax.scatter([x] * len(names), range(len(names)), 60, dots)
     ax.set_yticks(range(len(names)), map(plain, names))
-    ax.set_xticks(
-        range(len(panels)),
-        [f"{100 * p:.2g}" if p < 0.995 else "100" for p in panels["probability"]],
-        rotation=45,
-    )
-    ax.set(ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel (%)")
+    shares = [f"{100 * p:.2g}%" if p < 0.995 else "100%" for p in panels["probability"]]
+    ax.set_xticks(range(len(panels)), shares, rotation=45)
+    ax.set(ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel")
     ax.tick_params(length=0)
     sns.despine(ax=ax, left=True, bottom=True)
     return ax
@@ -108,12 +99,10 @@ def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
 def roc(validation: Validation, ax: Axes | None = None) -> Axes:
     """Held-out ROC curves: of each method for two classes, and of each class against the rest for more."""
     ax, y, classes = axes(ax), validation.y.cat.codes.to_numpy(), validation.y.cat.categories
-    methods = {name: (p, 1) for name, p in validation.probabilities.items() if isinstance(name, str)}
-    curves = (
-        methods if len(classes) == 2 else {plain(c): (methods[OURS][0], k) for k, c in enumerate(classes)}
-    )
-    grid = np.linspace(0, 1, 201)
-    lines = []
+    curves = {name: (p, 1) for name, p in validation.probabilities.items() if isinstance(name, str)}
+    if len(classes) > 2:
+        curves = {plain(name): (validation.probabilities[OURS], k) for k, name in enumerate(classes)}
+    grid, lines = np.linspace(0, 1, 201), []
     for i, (repeats, k) in enumerate(curves.values()):
         true = np.mean([np.interp(grid, *roc_curve(y == k, p[:, k])[:2]) for p in repeats], axis=0)
         lines += ax.plot(np.r_[0, grid], np.r_[0, true], lw=1.2 if i or len(classes) > 2 else 2, zorder=9 - i)
@@ -134,23 +123,16 @@ def calibration(validation: Validation, ax: Axes | None = None) -> Axes:
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     ax.errorbar(x, share, np.sqrt((share * n + 1) * (n - share * n + 1) / (n + 2) ** 3), fmt="o-", ms=4)
     of = f" of {plain(validation.y.cat.categories[1], 20)}" if len(classes) == 1 else ""
-    ax.set(
-        xlabel=f"predicted probability{of}",
-        ylabel="observed share",
-        xlim=(-0.03, 1.03),
-        ylim=(-0.03, 1.03),
-        aspect=1,
-    )
+    ax.set(xlabel=f"predicted probability{of}", ylabel="observed share")
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect=1)
     return ax
 
 
 def confusion(validation: Validation, ax: Axes | None = None) -> Axes:
     """Where the held-out samples of each class were placed."""
     ax, repeats = axes(ax), validation.probabilities[OURS]
-    truth, names = (
-        np.tile(validation.y.cat.codes, len(repeats)),
-        [plain(c, 14) for c in validation.y.cat.categories],
-    )
+    truth = np.tile(validation.y.cat.codes, len(repeats))
+    names = [plain(name, 14) for name in validation.y.cat.categories]
     shares = confusion_matrix(truth, repeats.argmax(axis=2).ravel(), normalize="true")
     sns.heatmap(shares, vmin=0, vmax=1, cmap="Blues", annot=True, fmt=".0%", cbar=False, square=True, ax=ax)
     ax.set(xlabel="predicted class", ylabel="true class", xticklabels=names, yticklabels=names)

@@ -27,9 +27,7 @@ LIBRARIES = ["bmslit", "numpy", "scipy", "numba", "pandas", "scikit-learn"]
 
 def chance(p: float) -> str:
     """A probability, which is never rounded to certainty."""
-    return (
-        "over 99%" if p > 0.995 else f"{p:.0%}" if p >= 0.095 else f"{p:.1%}" if p >= 0.001 else "under 0.1%"
-    )
+    return "over 99%" if p > 0.995 else "under 0.1%" if p < 0.001 else f"{p:.{int(p < 0.095)}%}"
 
 
 def odds(log10: float) -> str:
@@ -81,13 +79,8 @@ class Report:
     def say(self, section: str, **more: Any) -> None:
         """Show one section's text and tables."""
         analysis, parameters = self.analysis, yaml.safe_dump(self.summary["parameters"], allow_unicode=True)
-        known = {
-            "study": analysis.study,
-            "fit": analysis.estimator,
-            "markers": analysis.markers,
-            "yaml": parameters,
-        }
-        known |= {"OURS": OURS, "PANEL": PANEL, **vars(self)}
+        known = {"study": analysis.study, "fit": analysis.estimator, "markers": analysis.markers}
+        known |= {"yaml": parameters, "OURS": OURS, "PANEL": PANEL, **vars(self)}
         text = getattr(templates.get_template("sections.html").make_module(known), section)(**more)
         display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'))
 

@@ -74,18 +74,15 @@ def _somascan(whole: Grid, tags: list[str]) -> Table:
     grid = whole.below(head, header=[*text(whole.cells[head, :edge]), *ids])
     control = ~grid.column("SampleType").isin(["Sample", ""])
     grid = without(grid, control, "Calibrator, buffer and QC samples", grid.column("SampleId"))
-    grid = without(
-        grid, grid.column("RowCheck") == "FLAG", "Samples that failed RowCheck", grid.column("SampleId")
-    )
+    failed = grid.column("RowCheck") == "FLAG"
+    grid = without(grid, failed, "Samples that failed RowCheck", grid.column("SampleId"))
     keep = (ids != "") & (analytes.get("Type", "Protein") == "Protein")
     keep &= analytes.get("Organism", "Human") == "Human"
     tell(grid.notes, "Control and non-human reagents, removed", ids[~keep & (ids != "")])
     genes = analytes.get("EntrezGeneSymbol", ids).str.replace("[ ,].*", "", regex=True)
     about = {name: text(grid.cells[:, j]) for j, name in enumerate(grid.header[: edge - 1])}
-    values, kinds = grid.numbers(edge + np.flatnonzero(keep))
-    table = assemble(
-        grid, values, kinds, grid.column("SampleId"), marker_names(ids[keep], genes[keep]), about
-    )
+    names = marker_names(ids[keep], genes[keep])
+    table = assemble(grid, *grid.numbers(edge + np.flatnonzero(keep)), grid.column("SampleId"), names, about)
     steps = "".join(str(row[1]) for row in whole.cells[:start] if "ProcessSteps" in str(row[0]))
     levelled = not steps or re.search("(?i)anmlSMP|medNorm(?!Int)", steps)
     return replace(table, format="SomaScan adat", normalize="none" if levelled else "median")

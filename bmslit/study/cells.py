@@ -13,20 +13,8 @@ import pandas as pd
 NUMBER, BELOW, ABOVE, UNFIT, TEXT, GAP = range(6)  # UNFIT: meant as a number, but infinite or ambiguous
 
 UNKNOWN = {"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "missing", "?", "not defined"}
-NO_NUMBER = UNKNOWN | {
-    "none",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "nd",
-    "n.d.",
-    "n/d",
-    "filtered",
-    "no data",
-    "excluded",
-}
+DASHES = {"-", "--", "–", "—", "."}
+NO_NUMBER = UNKNOWN | DASHES | {"none", "nd", "n.d.", "n/d", "filtered", "no data", "excluded"}
 TOO_LOW = re.compile(r"(oor ?)?[<≤].*|below .*|b?l?lo[dq]|b[dq]l|bl[dq]|not detected|undetect(ed|able)")
 TOO_HIGH = re.compile(r"(oor ?)?[>≥].*|above .*|uloq")
 WRITTEN = {  # a number with this decimal mark, and perhaps the other mark between thousands

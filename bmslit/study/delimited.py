@@ -62,12 +62,8 @@ class Packed:
         """The cells, row by row, each on a line. Neighbours in the file are copied together."""
         starts, ends = self.starts.ravel(), self.ends.ravel()
         breaks = np.flatnonzero(starts[1:] != ends[:-1])
-        runs = zip(
-            np.r_[starts[:1], starts[breaks + 1]].tolist(),
-            np.r_[ends[breaks], ends[-1:]].tolist(),
-            strict=True,
-        )
-        return b"".join([self.data[start:end] for start, end in runs])
+        starts, ends = np.r_[starts[:1], starts[breaks + 1]], np.r_[ends[breaks], ends[-1:]]
+        return b"".join([self.data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)])
 
 
 def find_separator(lines: list[str]) -> str | None:

@@ -85,14 +85,11 @@ def screen(X: pd.DataFrame, y: pd.Series, table: Table, hint: bool) -> pd.DataFr
     if copies.all():
         raise InputError(f"In {table.name}, {listing(X)} only repeats the label. Add the measurements.")
     clinical = X.columns.str.casefold().isin(["age", "sex", "gender", "bmi"]) & ~copies
-    one_sided = (share.min(axis=0) < 0.1) & (share.max(axis=0) > 0.5) & hint
-    for columns, what in [
-        (copies, "Columns that only repeat the label, not used as features"),
-        (clinical, "Columns treated as candidate markers, which --covariates would adjust for instead"),
-        (
-            one_sided,
-            "Features that one class almost lacks; if a gap means too low to detect, use --missing low",
-        ),
-    ]:
+    lacking = (share.min(axis=0) < 0.1) & (share.max(axis=0) > 0.5) & hint
+    for what, columns in {
+        "Columns that only repeat the label, not used as features": copies,
+        "Columns treated as candidate markers, which --covariates would adjust for instead": clinical,
+        "Features that one class almost lacks; if a gap means too low to detect, use --missing low": lacking,
+    }.items():
         tell(table.notes, what, X.columns[columns])
     return X.loc[:, ~copies] if copies.any() else X

@@ -117,25 +117,32 @@ class Grid:
         return self[:end].below(start, ragged)
 
 
-def load(source: Any, called: str) -> Grid:
-    if isinstance(source, pd.DataFrame):
-        return _frame(source, called)
-    if not isinstance(source, str | Path):
-        raise InputError(
-            f"Give a path, a DataFrame or an AnnData, not an object of type {type(source).__name__}."
-        )
+def read_bytes(source: str | Path) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
     path = Path(source).expanduser()
     try:
         within(path.name, bytes=path.stat().st_size)
         data = path.read_bytes()
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=BytesIO(data)).read(LIMITS["bytes"] + 1)
-            within(f"{path.name}, unpacked,", bytes=len(data))
-        grid = (_workbook if data.startswith((b"PK\3\4", b"\xd0\xcf\x11")) else _delimited)(data, path.name)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, CalamineError, csv.Error) as error:
-        raise InputError(f"{path.name} is damaged, cut short or not a table ({error}). {RESAVE}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path.name} is damaged or cut short ({error}). {RESAVE}") from None
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+    within(f"{path.name}, unpacked,", bytes=len(data))
+    return data
+
+
+def load(source: Any, called: str) -> Grid:
+    if isinstance(source, pd.DataFrame):
+        return _frame(source, called)
+    if not isinstance(source, str | Path):
+        raise InputError(f"Give a path, a DataFrame or an AnnData; this is of type {type(source).__name__}.")
+    path, data = Path(source), read_bytes(source)
+    try:
+        grid = (_workbook if data.startswith((b"PK\3\4", b"\xd0\xcf\x11")) else _delimited)(data, path.name)
+    except (EOFError, zlib.error, zipfile.BadZipFile, CalamineError, csv.Error) as error:
+        raise InputError(f"{path.name} is damaged, cut short or not a table ({error}). {RESAVE}") from None
     if not len(grid.cells):
         raise InputError(f"{path.name} is empty. {RESAVE}")
     return grid
@@ -166,16 +173,14 @@ def _workbook(data: bytes, name: str) -> Grid:
                 within(name, cells=width * int(corner[2]))
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells
         book = CalamineWorkbook.from_filelike(BytesIO(data))
-        sheet = max(
-            map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: sheet.height * sheet.width
-        )
+        sheet = max(map(book.get_sheet_by_name, book.sheet_names), key=lambda s: s.height * s.width)
     grid = _objects(np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2), name)
     if len(book.sheet_names) > 1:
         grid.notes.append(f"Of the sheets in {name}, the largest, {sheet.name!r}, was read.")
     return grid
 
 
-def _lines(data: bytes, name: str) -> list[str]:
+def lines_of(data: bytes, name: str) -> list[str]:
     if (decoded := from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
     content = str(decoded).lstrip("\ufeff").replace("\0", "")
@@ -184,7 +189,7 @@ def _lines(data: bytes, name: str) -> list[str]:
 
 
 def _delimited(data: bytes, name: str) -> Grid:
-    lines = _lines(data, name)
+    lines = lines_of(data, name)
     within(name, rows=len(lines), features=max(map(max(lines, key=len).count, SEPARATORS)))
     separator, ended = find_separator(lines), not lines[-1]
     if separator is None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bmslit.errors import InputError, listing
+from bmslit.errors import InputError, check, listing
+from bmslit.estimator import Estimator
 
 LARGEST_LOG = 100  # no logarithm of a measurement, and no percentage, is larger
 FEWEST_VALUES = 3  # a feature that was measured less often says nothing
@@ -18,12 +19,6 @@ def observed(summary: Callable[..., Any], X: np.ndarray, axis: int = 0) -> np.nd
     """One of NumPy's nan-summaries, without its warning (which threads cannot silence) where all is NaN."""
     empty = np.isnan(X).all(axis, keepdims=True)
     return np.where(empty.squeeze(axis), np.nan, summary(np.where(empty, 0, X) if empty.any() else X, axis))
-
-
-def choice(option: str, value: Any, allowed: list[Any]) -> Any:
-    if value not in allowed:
-        raise InputError(f"{option} cannot be {value!r}. Choose from {listing(allowed)}.")
-    return value
 
 
 def looks_raw(X: np.ndarray) -> bool:
@@ -50,7 +45,7 @@ def just_below(X: np.ndarray) -> np.ndarray:
     return np.fmin.reduce(X) - np.where(spread > 1e-12, spread / 2, 1.0)
 
 
-class Prepare(TransformerMixin, BaseEstimator):
+class Prepare(TransformerMixin, Estimator):
     """Takes logs, levels the samples, fills values below the detection limit and drops empty features.
 
     Parameters
@@ -67,12 +62,10 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.log, self.normalize, self.missing = log, normalize, missing
 
     def fit(self, X: Any, y: Any = None) -> "Prepare":
-        choice("normalize", self.normalize, ["none", "median"])
-        choice("missing", self.missing, ["low", "random"])
+        check(vars(self), log=["auto", True, False], normalize=["none", "median"], missing=["low", "random"])
         frame = pd.DataFrame(X)
         values, self.columns_, self.n_features_in_ = frame.to_numpy(float), frame.columns, frame.shape[1]
-        auto = choice("log", self.log, ["auto", True, False]) == "auto"
-        self.logged_ = looks_raw(values) if auto else bool(self.log)
+        self.logged_ = looks_raw(values) if self.log == "auto" else bool(self.log)
         self.log_columns_ = self.logged_ & (np.mean(values < 0, axis=0) <= 0.25)
         # Among logged intensities, which lie far above zero, a zero also stands for "not detected".
         others = values[np.isfinite(values) & (values != 0)]
@@ -142,8 +135,3 @@ class Prepare(TransformerMixin, BaseEstimator):
                 f"Features dropped as constant or almost never measured ({len(self.dropped_):,}): "
                 f"{listing(self.dropped_)}."
             )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bmslit.errors import InputError, listing, suggest
+from bmslit.errors import InputError, check, listing, suggest
 from bmslit.study import design
 from bmslit.study.cells import categories, clean
 from bmslit.study.labels import choose_classes, column_of, names_in, obvious_label
 from bmslit.study.names import find
-from bmslit.study.prepare import choice
 from bmslit.study.source import measurements, read_table
 from bmslit.study.study import Study
 from bmslit.study.table import tell
@@ -49,8 +48,7 @@ def read_study(
     normalize : "none" or "median"; by default, "median" only for formats that are not normalised
     missing : what a gap means, "low" or "random"; by default, what it means in the format
     """
-    choice("--normalize", normalize or "none", ["none", "median"])
-    choice("--missing", missing, ["auto", "low", "random"])
+    check(locals(), ["normalize"], normalize=["none", "median"], missing=["auto", "low", "random"])
     label, subject = (None if name is None else clean(name) for name in (label, subject))
     covariates = list(dict.fromkeys(names_in(covariates)))
     roles = [name for name in [*covariates, subject, label] if name]

@@ -156,11 +156,8 @@ def _msstats(grid: Grid) -> Table:
         f"{ion.nunique():,} transitions, {ion[spiked].nunique():,} of them divided by a heavy standard, were "
         f"logged (log2) and summarised to proteins by median polish."
     )
-    tell(
-        grid.notes,
-        "Truncated peaks and those with a q-value above 0.01, left out, by row",
-        grid.lines[doubtful],
-    )
+    what = "Truncated peaks and those with a q-value above 0.01, left out, by row"
+    tell(grid.notes, what, grid.lines[doubtful])
     names = marker_names(protein, grid.column("ProteinGene", "Gene"))
     table = pivot(grid, run, names, abundance, np.where(np.isnan(abundance), GAP, NUMBER))
     # Heavy standards normalise already, and the median of a few chosen proteins would carry their signal.

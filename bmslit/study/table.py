@@ -93,10 +93,7 @@ def pivot(grid: Grid, sample: pd.Series, feature: pd.Series, values: np.ndarray,
     for name, cells in zip(grid.header, grid.cells.T, strict=True):
         own = text(cells[first])
         odd = np.flatnonzero(cells != cells[first][i])  # these may still be the same word, spelled otherwise
-        spelled = (
-            text(cells[rows]).str.casefold() == own.str.casefold()[i[rows]].to_numpy()
-            for rows in (odd[:99], odd)
-        )
-        if name and all(same.all() for same in spelled):
+        word = own.str.casefold().to_numpy()
+        if name and all((text(cells[r]).str.casefold() == word[i[r]]).all() for r in (odd[:99], odd)):
             about[name] = own
     return assemble(grid, X, kind, samples, features, about)
