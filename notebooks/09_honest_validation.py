@@ -17,8 +17,8 @@
 # held-out samples were not quite held out, measures what that is worth, and builds the test that keeps
 # `OrdinalProbit` from naming markers in noise. Read [chapter 7](07_ordinal_probit.ipynb) first.
 #
-# It runs on the bundled `leukemia` study. To run it on the paper's study, GSE6099 (`docs/stages.md` says where
-# it comes from and how to lay it out):
+# It runs on the bundled `leukemia` study. To run it on the paper's study, GSE6099 (`docs/stages.md` says
+# where it comes from and how to lay it out):
 #
 # ```
 # papermill 09_honest_validation.ipynb out.ipynb -p table gse6099.csv -p splits 50 -p draws 4000

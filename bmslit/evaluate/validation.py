@@ -66,7 +66,8 @@ def inner(estimator: Any) -> Any:
     if isinstance(estimator, PanelSelector):
         estimator.set_params(mc_error=max(estimator.mc_error, 0.03), max_steps=250_000)
     else:
-        estimator.set_params(chains=min(estimator.chains, 2), min_ess=min(estimator.min_ess, 40))
+        most = {"chains": 2, "warmup": 100, "min_ess": 40}
+        estimator.set_params(**{name: min(getattr(estimator, name), most[name]) for name in most})
     return estimator
 
 

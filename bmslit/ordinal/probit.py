@@ -99,11 +99,11 @@ class OrdinalProbit(Classifier):
             self.signal_, qvalues = association.signal(rng), association.qvalues()
             self._genes = np.sort(np.argsort(association.pvalues()[1], kind="stable")[:most])
             self._W, self._y, self._seed = np.column_stack([X[:, self._genes], Z]), y, rng.integers(2**31)
-            self.full_ = self._sample(np.arange(len(self._genes)), self.chains, self.draws)
+            self.full_ = self._sample(np.arange(len(self._genes)))
             coef, table = self.full_.summary(len(self._genes), self.boundaries_, self.prior != "laplace")
             panel = self._select(coef, table["probability"].to_numpy(), qvalues[self._genes])
         self._tabulate(coef, table, panel, qvalues)
-        self.predictor_ = self._sample(panel, self.chains, self.draws) if self.max_markers else self.full_
+        self.predictor_ = self._sample(panel) if self.max_markers else self.full_
         runs = self.full_.verdicts + self.predictor_.verdicts
         self.rhat_, self.ess_ = max(run.rhat for run in runs), min(run.ess for run in runs)
         self.steps_ = max(run.steps for run in runs)
@@ -118,14 +118,15 @@ class OrdinalProbit(Classifier):
             return Prior(genes, float(self.rate or 1), 0.0, TAILS[self.prior], np.inf)
         return Prior(genes, (2 * genes) ** 0.5 / SIGNAL, 1.0, TAILS[self.prior], WIDE)
 
-    def _sample(self, genes: Array, chains: int, draws: int | None) -> Posterior:
-        """The posterior given the covariates and these of the kept genes."""
+    def _sample(self, genes: Array, brief: bool = False) -> Posterior:
+        """The posterior given the covariates and these of the kept genes; if `brief`, from one short chain."""
         rng, prior = np.random.default_rng(self._seed), self._prior(len(genes))
+        chains, draws, min_ess = (1, 300, 0) if brief else (self.chains, self.draws, self.min_ess)
 
         def run(W: Array, y: Array) -> tuple[Array, sampler.Verdict]:
             streams, n_jobs = rng.spawn(chains), self.n_jobs if chains > 1 else 1
             starts = [sampler.Chain.start(r, W, y, prior, self.sampler != "textbook") for r in streams]
-            return sampler.sample(streams, starts, self.warmup, draws, n_jobs, self.min_ess, self.verbose)
+            return sampler.sample(streams, starts, self.warmup, draws, n_jobs, min_ess, self.verbose)
 
         columns = np.r_[genes, len(self._genes) : self._W.shape[1]].astype(int)
         return Posterior.fit(self._W, self._y, columns, self.form, run)
@@ -179,7 +180,7 @@ class OrdinalProbit(Classifier):
     def panel_proba(self, X: Any, size: int | None = None, covariates: Any = None) -> Array:
         """`predict_proba` of the selected genes, or the first `size` of `path_`, briefly refitted."""
         W, selected = self._design(X, covariates), np.flatnonzero(self.support_[self.order_[self._genes]])
-        return self._sample(selected if size is None else self._path[:size], 1, 300).predict_proba(W)
+        return self._sample(selected if size is None else self._path[:size], True).predict_proba(W)
 
     def latent(self, X: Any, covariates: Any = None) -> tuple[Array, Array]:
         """The posterior mean score of each sample, as (sample, axis), and the K - 1 mean cutpoints."""

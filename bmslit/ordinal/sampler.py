@@ -152,7 +152,8 @@ def sample(
 ) -> tuple[Array, Verdict]:
     """Run the chains for `draws` iterations or, if None, double their length until they have converged.
 
-    Longer chains are thinned to the first one's length, so memory does not grow.
+    Longer chains are thinned to the first one's length, so memory does not grow. A `min_ess` of 0 leaves
+    the draws unjudged.
     """
     bar = parallel.progress(None, "Sampling until the chains agree", show=show)
 
@@ -167,9 +168,11 @@ def sample(
     run(1, warmup)
     half = max(125, min_ess * 5 // 4)
     kept, thin = run(draws or 2 * half, 1), 1
-    while not ((verdict := diagnose(kept, thin)).meets(min_ess) or draws or verdict.steps >= MAX_STEPS):
+    verdict = diagnose(kept) if min_ess else Verdict(np.nan, np.nan, kept.shape[1])
+    while not (draws or verdict.meets(min_ess) or verdict.steps >= MAX_STEPS):
         thin *= 2
         kept[:, :half] = kept[:, 1::2]
         kept[:, half:] = run(half, thin)
+        verdict = diagnose(kept, thin)
     bar.close()
     return kept, verdict
