@@ -61,7 +61,8 @@ def exact() -> None:
 def sampled(runs: int = 6) -> None:
     """bmslit runs to the error that millipede reached; what difference is left counts as time x error^2.
 
-    An error is the largest standard deviation of an inclusion probability over independent runs.
+    An error is the largest standard deviation of an inclusion probability over independent runs. That is
+    noisy, so bmslit, whose runs are short, is measured on four sets of them.
     """
     import torch
     from millipede import NormalLikelihoodVariableSelector
@@ -81,10 +82,11 @@ def sampled(runs: int = 6) -> None:
     ours(*simulate(50, 600), 0, 0.1)
     for p in (1000, 20_000):
         (X, y), cost, error = simulate(200, p), {}, np.nan
-        for method in (peer, ours):
+        for method, sets in ((peer, 1), (ours, 4)):
             start = time.process_time()
-            error = np.std([method(X, y, seed, error) for seed in range(runs)], axis=0, ddof=1).max()
-            each = (time.process_time() - start) / runs
+            found = np.reshape([method(X, y, seed, error) for seed in range(sets * runs)], (sets, runs, p))
+            error = np.sqrt(found.var(axis=1, ddof=1).max(axis=1).mean())
+            each = (time.process_time() - start) / (sets * runs)
             cost[method] = each * error**2
             print(f"P = {p}, {method.__name__}: {each:.2f} s a run, error {error:.4f}", flush=True)
         print(f"P = {p}: {cost[peer] / cost[ours]:.1f} times as fast as millipede, for the same error")

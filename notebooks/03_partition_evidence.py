@@ -110,7 +110,7 @@ prior = NormalWishart.from_moments(mean=0, mean_var=4, precision=1, precision_va
 # \frac{K'_{\mathcal{H}}}{K_{\mathcal{H}}} \cdot \frac{K'_{\mathcal{C}}}{K_{\mathcal{C}}} . \tag{10}
 # $$
 #
-# The library leaves out $J$ alone, so its "log evidence" is the true log density of the concentrations given
+# The library leaves out only $J$, so its "log evidence" is the true log density of the concentrations given
 # the statuses.
 
 # %%
@@ -150,7 +150,7 @@ print(f"by simulation {np.log(likelihood.mean()):.2f} ± {error:.2f}, by formula
 assert abs(np.log(likelihood.mean()) - formula) < 4 * error
 
 # %% [markdown]
-# Now (7), for the real study. The paper takes all partitions to be equally probable beforehand, so the
+# Now (7), for the whole study. The paper takes all partitions to be equally probable beforehand, so the
 # posterior is the evidence, scaled to add up to one. `PanelSelector` must give the same.
 
 
@@ -184,9 +184,9 @@ plt.show()
 # %% [markdown]
 # ### Why it does not call everything a marker
 #
-# The maximised likelihood always did. But a density must integrate to one. A partition with more parameters
-# can explain more data sets, so it must give less density to each. Take one protein, and slide the two
-# cohorts apart. The **Bayes factor** is the evidence for "marker" over the evidence for "not a marker".
+# The maximised likelihood of chapter 1 always did. But a density must integrate to one. A partition with more
+# parameters can explain more data sets, so it must give less density to each. Take one protein, and slide the
+# two cohorts apart. The **Bayes factor** is the evidence for "marker" over the evidence for "not a marker".
 
 # %%
 gaps, spread = np.linspace(0, 1.5, 61), stats.zscore(X.values[: N // 2, 3:])
@@ -288,10 +288,10 @@ plt.show()
 # a **pivot**.
 #
 # The evidence of a block holds ${|M + \kappa b b^\top|}$, where $M = \Psi + S$ and $b = \overline{x} - \mu$.
-# The number $\kappa$ changes with the size of the block, through $\eta$, so we want it outside. Take $U = M$,
-# $V = b$ and $W = -1/\kappa$. Eliminating $M$ gives ${|M|} (-1/\kappa - b^\top M^{-1} b)$. Eliminating the
-# corner instead gives $(-1/\kappa) {|M + \kappa b b^\top|}$. They are equal, which is the **determinant
-# lemma**:
+# The number $\kappa = n\eta / (n + \eta)$ changes with the size of the block, through $\eta$, so we want it
+# outside. Take $U = M$, $V = b$ and $W = -1/\kappa$. Eliminating $M$ gives
+# ${|M|} (-1/\kappa - b^\top M^{-1} b)$. Eliminating the corner instead gives
+# $(-1/\kappa) {|M + \kappa b b^\top|}$. They are equal, which is the **determinant lemma**:
 #
 # $$
 # {|M + \kappa b b^\top|} = {|M|} \, (1 + \kappa q) , \qquad q = b^\top M^{-1} b .

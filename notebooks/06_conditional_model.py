@@ -149,7 +149,7 @@ plt.show()
 # $$
 #
 # That is the same prior with $s$ in place of $P$, and it is independent of the regression, as we needed. Its
-# mean is $I$, which suits standardised proteins.
+# mean is $I$, which suits standardised proteins. We check both claims on draws of a $6 \times 6$ matrix.
 
 # %%
 nu = Conditional().nu
@@ -271,8 +271,8 @@ assert_allclose(fit.predict_proba(table[:4]), average / average.sum(axis=1, keep
 #
 # The Bayes factor trusts a class mean to be Gaussian. The mean of eight log-normal values is not: one large
 # value among a few cases looks like a shift. So each protein is first replaced by its **normal scores**, the
-# Gaussian quantiles of its ranks. This uses no labels, and it makes the result the same whether or not the
-# user took logarithms.
+# Gaussian quantiles of its ranks. This uses no labels, and it is the same whether or not the user took
+# logarithms.
 
 # %%
 show_source(NormalScores.__init__)
@@ -352,7 +352,8 @@ plt.show()
 # first table showed.
 #
 # A tiny study cannot get there even with a perfect marker. It would be wrong to tell its owner "no marker",
-# so `verdict_` says "too few samples".
+# so `verdict_` says "too few samples". Among 1,000 proteins, one marker needs a Bayes factor of
+# $9 \times 2{,}000$.
 
 # %%
 for each in 4, 6, 8:
@@ -400,9 +401,9 @@ assert (members[errors.argmin()] == (fit.inclusion_ > 0.5)).all()
 #
 # 1. The two kinds of base are equally probable, so instead of tossing a coin we **switch** kinds. A panel
 #    that has just gained a member becomes the base, and one that has just been the base loses a member.
-# 2. Let (C8) give $S$ to "stay at $B$" and $G$ to "grow", summed over the proteins. A panel that equals its
-#    base grows with probability $\min(1, G/S)$, and one that exceeds it shrinks with probability
-#    $\min(1, S/G)$. Whenever it ends up larger than $B$, the added protein is drawn from (C8).
+# 2. Let (C8) give $w_0$ to $B$ itself, and $w_1$ to all its extensions together. A panel that equals its
+#    base grows with probability $\min(1, w_1/w_0)$, and one that exceeds it shrinks with probability
+#    $\min(1, w_0/w_1)$. Whenever it ends up larger than $B$, the added protein is drawn from (C8).
 #
 # So a panel keeps growing, or shrinking, until that is refused. For five proteins we can write down both
 # transition matrices, on all pairs $(A, B)$, and see.
@@ -421,11 +422,11 @@ joint, grown = np.array(list(pairs.values())), np.array([A != B for A, B in pair
 same_panel, same_base = (np.array([[one[k] == other[k] for other in pairs] for one in pairs]) for k in (0, 1))
 other_kind, at_limit = grown[:, None] != grown, np.array([len(A) in (0, 5) for A, _ in pairs])
 
-switch = joint * same_panel * (other_kind | at_limit)
+switch = joint * same_panel * (other_kind | at_limit)  # move 1: from each pair (row) to each (column)
 switch /= switch.sum(axis=1, keepdims=True)
 across, within = joint * same_base * other_kind, joint * same_base * ~other_kind
-across /= np.maximum(across.sum(axis=1), within.sum(axis=1))[:, None]
-fill = across + (1 - across.sum(axis=1))[:, None] * within / within.sum(axis=1, keepdims=True)
+across /= np.maximum(across.sum(axis=1), within.sum(axis=1))[:, None]  # move 2: grow, or shrink
+fill = across + (1 - across.sum(axis=1))[:, None] * within / within.sum(axis=1, keepdims=True)  # or not
 assert_allclose([joint @ switch, joint @ fill], [joint, joint])
 
 # %% [markdown]
@@ -442,7 +443,7 @@ show_source(stepper)
 # $\rho_j$. For $A \subseteq L$,
 #
 # $$
-# \Pr(L \mid A) = \prod_{j \in L \setminus A} \rho_j \prod_{j \notin L} (1 - \rho_j)
+# \Pr(L \mid A) = \prod_{j \in L, \, j \notin A} \rho_j \prod_{j \notin L} (1 - \rho_j)
 # \quad \Rightarrow \quad
 # \Pr(A \mid L) \propto \frac{\pi(A)}{\prod_{j \in A} \rho_j} . \tag{C9}
 # $$

@@ -335,8 +335,9 @@ check(draws, grid, log_density, "Stretch factor $g$")
 
 # %% [markdown]
 # The sampler stretches each stage in turn, and then the whole axis. Last, it slides everything by a distance
-# $d$. Putting $l + d\mathbf 1$ into (C) gives a normal density for $d$, with precision $\mathbf 1^\top Q
-# \mathbf 1$ and mean $-\mathbf 1^\top Q\, l \,/\, \mathbf 1^\top Q \mathbf 1$.
+# $d$. With $\mathbf{1}$ a vector of ones, putting $l + d\mathbf{1}$ into (C) gives a normal
+# density for $d$, with precision $\mathbf{1}^\top Q
+# \mathbf{1}$ and mean $-\mathbf{1}^\top Q\, l \,/\, \mathbf{1}^\top Q \mathbf{1}$.
 
 # %%
 grid = np.linspace(-4, 4, 6001)
@@ -377,7 +378,7 @@ check(draws, grid, log_joint(variance=varied(variance, 0, grid)), r"$\tau_1$, mi
 # p(r \mid \text{rest}) \propto r^{2p-1}\, e^{-r^2\sum_j \lambda_j^2\tau_j/2}\; \pi(\log r). \tag{E}$$
 #
 # Apart from $\pi$, the second is a gamma density for $r^2$. We propose from it, and accept with the ratio of
-# the new $\pi$ to the old.
+# the new $\pi$ to the old. The code calls the sum in the exponent `total`.
 
 # %%
 show_source(conditionals.draw_tail, learning.draw_rate)
@@ -396,7 +397,8 @@ show_source(conditionals.draw_tail, learning.draw_rate)
 # \left(\frac{q_1}{q_g}\right)^{(n + K - 1)/2}, \tag{F}$$
 #
 # where the last factor is the change of volume. Each try costs one Cholesky triangle. The tries carry on in
-# one direction until one is refused, which covers more ground than a random walk.
+# one direction until one is refused, which covers more ground than a random walk. Below, step 0 only
+# scores the current state, and `solve` gives $R^{-\top} v$. For tall data, $|\Sigma_g|$ is $|S|\,|T|$.
 
 # %%
 show_source(learning.retune)
@@ -442,11 +444,13 @@ def resampled(assumed):
     return state
 
 
+def watched(coef, variance, edges, rate):
+    return coef[0], variance[0], edges[1], edges[2], rate[0]
+
+
 def agrees(assumed):
-    fresh, run = ([make() for _ in range(repeats)] for make in (from_prior, lambda: resampled(assumed)))
-    fresh, run = (
-        [(coef[0], edges[1], edges[2], rate[0]) for coef, _, edges, rate in s] for s in (fresh, run)
-    )
+    fresh = [watched(*from_prior()) for _ in range(repeats)]
+    run = [watched(*resampled(assumed)) for _ in range(repeats)]
     return bool(stats.ks_2samp(fresh, run).pvalue.min() > 1e-4)
 
 

@@ -132,7 +132,10 @@ if panel:
 if stages:
     report.say("certainty")
     stage_plots.plot_coefficients(fit, ax=grid(1, 1, 7.5, 4.8)[0])
-    report.figure("The leading genes' weights. Bars are 50% and 95% intervals; the panel is in bold.")
+    report.figure(
+        "The leading genes' weights. Bars are 50% and 95% intervals; the panel is in bold. "
+        "A bar that crosses zero means that other genes could carry the weight, not that this one is idle."
+    )
     for k, ax in enumerate(grid(len(fit.boundaries_), 3, 2.8, 2.4)):
         stage_plots.plot_latent(fit, analysis.X, study.y, study.covariates, k, ax)
     report.figure(
@@ -152,7 +155,9 @@ elif analysis.verdict != "too few samples":
         "The count includes weak markers that this study is too small to name."
     )
     plots.panel_grid(fit, ax=grid(1, 1, 7, 3.4)[0])
-    report.figure("The most probable panels. Each column is one panel; a column with no dot is “no marker”.")
+    report.figure(
+        "The most probable panels. Each column is one panel, and its coloured dots are its members."
+    )
 
 # %% tags=["nbval-ignore-output"]
 report.say("accuracy")

@@ -119,7 +119,7 @@ class OrdinalProbit(Classifier):
         return Prior(genes, (2 * genes) ** 0.5 / SIGNAL, 1.0, TAILS[self.prior], WIDE)
 
     def _sample(self, genes: Array, brief: bool = False) -> Posterior:
-        """The posterior given the covariates and these of the kept genes; if `brief`, from one short chain."""
+        """The posterior given the covariates and these kept genes; if `brief`, from one short chain."""
         rng, prior = np.random.default_rng(self._seed), self._prior(len(genes))
         chains, draws, min_ess = (1, 300, 0) if brief else (self.chains, self.draws, self.min_ess)
 

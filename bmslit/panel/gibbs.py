@@ -54,6 +54,7 @@ def stepper(extend: Callable[..., float]) -> Callable[..., tuple]:
             sizes[k] += stay / whole
             sizes[k + 1] += grow / whole
 
+            # Carry on in the same direction if the Metropolis ratio allows; otherwise turn round.
             growing = uniform[t, 2] * grow >= stay if drop else uniform[t, 2] * stay < grow
             if growing:
                 left, joined = uniform[t, 3] * grow, 0

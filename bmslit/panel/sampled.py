@@ -26,6 +26,7 @@ STARTS = (0, 0, 10, 30)  # one chain from a random panel of each size
 SPELL = 512  # steps on one shortlist, and in the first round
 BLIND = 100  # features that a shortlist takes without regard to the survey
 KEEP = 250  # best panels, and draws, from each chain
+TRACED = 2**15  # they come from the end of a round: about this many steps
 
 
 class Run(NamedTuple):
@@ -33,7 +34,7 @@ class Run(NamedTuple):
 
     last: np.ndarray
     batches: np.ndarray  # an estimate of (inclusion, sizes) from each equal part of the run
-    keys: np.ndarray  # a hash of the panel at each step
+    keys: np.ndarray  # a hash of the panel at each traced step
     best: dict[Panel, float]
     draws: list[Panel]
 
@@ -98,7 +99,8 @@ def sampled_search(
     # The panels known before the last round hold a share of the posterior: the share of it spent in them.
     tags = _tags(P)
     keys = [xor.reduce(tags[list(panel)]) for panel in known]
-    share = max(np.isin(np.concatenate([run.keys for run in runs]), keys).sum(), 1) / (steps * len(runs))
+    within = np.isin(np.concatenate([run.keys for run in runs]), keys)
+    share = max(within.sum(), 1) / len(within)
     log_total = max(logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values())))
     top = {panel: best[panel] - log_total for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]}
     draws = Counter(panel for run in runs for panel in run.draws)
@@ -110,9 +112,11 @@ def _run(
 ) -> Run:
     """Continue one chain for `steps` steps."""
     rng, P, panel = np.random.default_rng(seed), len(rho), start
-    batches, all_moves, all_scores = np.zeros((parts, P + len(prior.by_size))), [], []
+    batches, trace = np.zeros((parts, P + len(prior.by_size))), list[tuple]()
     spell = min(steps // parts, SPELL if rho.min() < 1 else steps)
     for first in range(0, steps, spell):
+        if first <= steps - TRACED:
+            start, trace = panel, []
         listed = rng.random(P) < rho
         listed[panel] = True
         columns, local = np.flatnonzero(listed), prior.among(listed)
@@ -124,14 +128,14 @@ def _run(
         batches[parts * first // steps, columns] += inclusion
         batches[parts * first // steps, P:] += sizes
         panel = columns[members]
-        all_moves.append(np.append(columns, -1)[moves])
-        all_scores.append(scores)
+        trace.append((np.append(columns, -1)[moves], scores))
 
-    moves, tags, log_rho = np.concatenate(all_moves), _tags(P), np.append(np.log(rho), 0)
-    scores = np.concatenate(all_scores) + log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
+    moves, scores = map(np.concatenate, zip(*trace, strict=True))
+    tags, log_rho = _tags(P), np.append(np.log(rho), 0)
+    scores += log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
     keys = xor.reduce(tags[start]) ^ xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]])
     distinct = np.unique(keys, return_index=True)[1]
-    best, drawn = distinct[np.argsort(-scores[distinct])[:KEEP]], np.linspace(0, steps - 1, KEEP, dtype=int)
+    best, drawn = distinct[np.argsort(-scores[distinct])[:KEEP]], np.arange(KEEP) * len(keys) // KEEP
     at = _replay(start, moves, np.union1d(best, drawn))
     return Run(panel, batches * parts / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
 

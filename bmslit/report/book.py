@@ -25,7 +25,7 @@ def write_book(folder: str) -> Path:
     pages = {}
     for i, (chapter, (file, title)) in enumerate(zip(chapters.values(), titles, strict=True)):
         before = [(link, f"← {text}") for link, text in titles[:i][-1:]]
-        after = [(link, f"{text} →") for link, text in titles[i + 1 : i + 2]]
+        after = [(link, f"{text}\xa0→") for link, text in titles[i + 1 : i + 2]]
         links = (*before, ("index.html", "Contents"), *after)
         pages[file] = to_html(chapter, title, code=True, links=links).encode()
     return _write(Path(folder), pages | {"index.html": pages[titles[0][0]]}) / "index.html"

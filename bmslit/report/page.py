@@ -46,9 +46,15 @@ def _maths(tex: str, settings: dict[str, Any] | None = None) -> str:
 
 _markdown = MarkdownIt("commonmark").enable("table").use(anchors_plugin, max_level=3)
 _markdown.use(dollarmath_plugin, renderer=_maths, double_inline=True).use(amsmath_plugin, renderer=_maths)
-templates.filters["markdown"] = lambda text: Markup(
-    re.sub(r'(href="\w+)\.ipynb', r"\1.html", _markdown.render(text))
-)
+
+
+def _prose(text: str) -> Markup:
+    """Markdown as HTML, with links to chapters' pages, and no line break between a formula and its comma."""
+    html = re.sub(r'(href="\w+)\.ipynb', r"\1.html", _markdown.render(text))
+    return Markup(re.sub(r'(<span class="math inline">.*?</math>)</span>([.,:;)]*)', r"\1\2</span>", html))
+
+
+templates.filters["markdown"] = _prose
 templates.filters["python"] = lambda code: Markup(highlight(code, PythonLexer(), HtmlFormatter()))
 templates.globals["code_style"] = Markup(HtmlFormatter(style="friendly").get_style_defs(".highlight"))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.metrics import confusion_matrix, roc_curve
 
@@ -34,7 +35,7 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
         at, side = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1), np.sign(point.x)
         if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):  # leave out labels that collide
             style: dict = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
-            label = plain(point.marker, 22)
+            label, style["path_effects"] = plain(point.marker, 22), [withStroke(linewidth=3, foreground="w")]
             ax.annotate(label, (point.x, point.y), (6 * side, 0), textcoords="offset points", **style)
             placed.append(at)
     ax.set(xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p")

@@ -18,6 +18,7 @@ from bmslit.evaluate.analysis import Analysis
 from bmslit.evaluate.cohort import Prediction
 from bmslit.evaluate.validation import OURS, PANEL, Validation
 from bmslit.options import Options
+from bmslit.ordinal.association import SHUFFLES
 from bmslit.report import folder
 from bmslit.report.page import templates
 from bmslit.report.request import as_csv, headline, model_name
@@ -80,7 +81,7 @@ class Report:
         """Show one section's text and tables."""
         analysis, parameters = self.analysis, yaml.safe_dump(self.summary["parameters"], allow_unicode=True)
         known = {"study": analysis.study, "fit": analysis.estimator, "markers": analysis.markers}
-        known |= {"yaml": parameters, "OURS": OURS, "PANEL": PANEL, **vars(self)}
+        known |= {"yaml": parameters, "OURS": OURS, "PANEL": PANEL, "SHUFFLES": SHUFFLES, **vars(self)}
         text = getattr(templates.get_template("sections.html").make_module(known), section)(**more)
         display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'))
 

@@ -37,7 +37,7 @@ def plot_coefficients(model: OrdinalProbit, top: int | list[str] = 12, ax: Axes 
     for label, selected in zip(ax.get_yticklabels(), best["selected"], strict=True):
         label.set_fontweight("bold" if selected else "normal")
     ax.set(
-        xlabel="Coefficient per standard deviation (positive: a later stage)", ylim=(len(best) - 0.5, -0.5)
+        xlabel="coefficient per standard deviation (positive: a later stage)", ylim=(len(best) - 0.5, -0.5)
     )
     if count > 1:
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(count, 3))
@@ -56,7 +56,7 @@ def plot_latent(
     for cutpoint in cutpoints[[boundary]] if model.form == "sequential" else cutpoints:
         ax.axvline(cutpoint, color="black", linestyle="--", linewidth=0.8)
     ax.set_yticks(range(len(model.classes_)), [plain(name, 20) for name in model.classes_])
-    ax.set(xlabel="Latent score (dashed: cutpoint)", title=_title(model, boundary))
+    ax.set(xlabel="latent score (dashed: cutpoint)", title=_title(model, boundary))
     return ax
 
 
@@ -64,11 +64,11 @@ def plot_trace(model: OrdinalProbit, boundary: int = 0, ax: Axes | None = None) 
     """Each chain's path for what tends to mix worst: the learned rate, or else the largest coefficient."""
     ax, largest = axes(ax), abs(np.atleast_2d(model.coef_)[boundary, model.kept_]).argmax()
     draws = _draws(model)[:, :, boundary, largest] if model.rate else model.full_.rate[:, :, boundary]
-    label = plain(model.names_[model.kept_[largest]]) if model.rate else "Rate"
+    label = plain(model.names_[model.kept_[largest]]) if model.rate else "rate"
     ax.plot(draws.T, linewidth=0.4, alpha=0.7)
     verdict = model.full_.verdicts[boundary]
     title = f"{_title(model, boundary)}\nR-hat {verdict.rhat:.3f}, ESS {verdict.ess:.0f}".strip()
-    ax.set(xlabel="Draw", ylabel=label, yscale="linear" if model.rate else "log", title=title)
+    ax.set(xlabel="draw", ylabel=label, yscale="linear" if model.rate else "log", title=title)
     return ax
 
 
@@ -78,7 +78,7 @@ def plot_posterior_means(model: OrdinalProbit, boundary: int = 0, ax: Axes | Non
     ax.vlines(np.arange(len(coef)), 0, coef, GREY, linewidth=0.8)
     selected = np.flatnonzero(model.support_[model.kept_])
     ax.plot(selected, coef[selected], "o", color=RED, markersize=4)
-    ax.set(xlabel="Gene (dots: selected)", ylabel="Posterior mean", title=_title(model, boundary))
+    ax.set(xlabel="gene (dots: selected)", ylabel="posterior mean", title=_title(model, boundary))
     return ax
 
 
@@ -88,11 +88,11 @@ def plot_panel_sizes(
     """Held-out accuracy, given as folds x panel sizes, beside that of the full model and of guessing."""
     ax, sizes, mean, error = axes(ax), accuracy.columns.to_numpy(float), accuracy.mean(), accuracy.sem()
     ax.fill_between(sizes, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0)
-    ax.plot(sizes, mean, "o-", color=BLUE, label="Refitted panel")
-    for level, color, label in ((full, RED, "Full model"), (chance, GREY, "Largest class")):
+    ax.plot(sizes, mean, "o-", color=BLUE, label="refitted panel")
+    for level, color, label in ((full, RED, "full model"), (chance, GREY, "largest class")):
         if level is not None:
             ax.axhline(level, color=color, linestyle="--", label=label)
-    ax.set(xscale="log", xlabel="Genes in the panel", ylabel="Held-out accuracy")
+    ax.set(xscale="log", xlabel="genes in the panel", ylabel="held-out accuracy")
     ax.set_xticks(sizes, [f"{size:g}" for size in sizes])
     ax.minorticks_off()
     ax.legend()
