@@ -23,7 +23,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.svm import SVC
 
 import bmslit
-from bmslit.evaluate.analysis import take
+from bmslit.evaluate.analysis import split
 from bmslit.evaluate.effects import by_subject
 from bmslit.evaluate.peers import Peer
 from bmslit.evaluate.validation import inner, shuffled_panels, splits
@@ -163,7 +163,7 @@ def run(tasks: list) -> pd.DataFrame:
 def auc() -> pd.DataFrame:
     studies = {name: study(name) for name in TWO_CLASS}
     table = run([
-        delayed(fold)(name, i, take(data, a), take(data, b))
+        delayed(fold)(name, i, *split(data, a, b))
         for name, data in studies.items()
         for i, (a, b) in enumerate(splits(data, repeats=4, seed=0))
     ])  # fmt: skip

@@ -1,6 +1,6 @@
 """The one error that users are meant to read, and the checks of a setting that raise it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher, get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -26,7 +26,7 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def check(values: dict[str, Any], optional: Iterable[str] = (), **rules: Any) -> None:
+def check(values: Mapping[str, Any], optional: Iterable[str] = (), **rules: Any) -> None:
     """A rule is a list of choices, the least whole number, or a float that bounds a positive number."""
     for name, rule in rules.items():
         if (value := values[name]) is None and name in optional:

@@ -218,8 +218,8 @@ assert agreement[0] > 0.8 and abs(agreement[1] - 0.5) < 0.1
 # none. When the signal is strong, most of the kept genes deserve their place and the leak is smaller.
 #
 # So would the paper's 50 genes score 82.3% on new patients? Probably not. On a public copy of GSE6099, which
-# is smaller than the paper's, `benchmarks/gse6099.py` finds that the probit's top 50 score 75.5% with the
-# screen first and 69.4% with it inside. With shuffled labels the two figures are 47.0% and 32.7%.
+# is smaller than the paper's, `benchmarks/gse6099.py` finds that the probit's top 50 score 75.7% with the
+# screen first and 69.1% with it inside. With shuffled labels the two figures are 46.0% and 31.7%.
 #
 # > **Departure from the paper.** Everything in `bmslit` that learns from the labels does so inside the
 # > training part. `OrdinalProbit` carries its own screen, so cross-validating it cannot leak. The paper's

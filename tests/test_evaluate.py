@@ -22,6 +22,7 @@ from bmslit import (
     read_cohort,
     read_study,
 )
+from bmslit.evaluate.analysis import split
 from bmslit.evaluate.metrics import measures, scored
 from bmslit.evaluate.peers import COVARIATES
 from bmslit.evaluate.validation import OURS, PANEL, splits
@@ -44,6 +45,16 @@ def test_measures_match_scikit_learn(seed):
     assert found["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(y, p > 0.5, sample_weight=weights)
     )
+
+
+def test_a_held_out_sample_does_not_move_the_detection_limit():
+    table, folds = frame().astype({"P1": object}), []
+    table.iloc[::7, 1] = "<LOD"
+    for table.iloc[-1, 1] in (0.5, -9.5):
+        folds.append(split(read_study(table), np.arange(60), np.arange(60, 80)))
+    (train, test), (again, _) = folds
+    pd.testing.assert_frame_equal(train.X, again.X)
+    assert train.X["P1"].iloc[0] == test.X["P1"].iloc[3] < train.X["P1"][~train.below_limit["P1"]].min()
 
 
 def test_intervals_cover_and_never_vanish():

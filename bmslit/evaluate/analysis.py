@@ -13,12 +13,19 @@ from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.panel.partition import Partition
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study
+from bmslit.study.prepare import under_limit
 
 
-def take(study: Study, rows: np.ndarray) -> Study:
-    """Some of a study's samples, by position."""
+def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, ...]:
+    """Two parts of a study, by position. Cells such as '<LOD' get their number afresh, from `train` alone."""
     parts = {name: getattr(study, name) for name in ("X", "y", "covariates", "groups", "below_limit")}
-    return replace(study, **{name: part.iloc[rows] for name, part in parts.items() if part is not None})
+    if (below := study.below_limit) is not None and below.any(axis=None):
+        floor = under_limit(study.X.mask(below).to_numpy()[train])
+        parts["X"] = study.X.mask(below, np.broadcast_to(floor, below.shape))
+    parts = {name: part for name, part in parts.items() if part is not None}
+    return tuple(
+        replace(study, **{k: part.iloc[rows] for k, part in parts.items()}) for rows in (train, test)
+    )
 
 
 def has_stages(study: Study) -> bool:

@@ -11,7 +11,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from bmslit import parallel
 from bmslit.errors import InputError, listing
-from bmslit.evaluate.analysis import Analysis, take
+from bmslit.evaluate.analysis import Analysis, split
 from bmslit.evaluate.metrics import scored, strata
 from bmslit.evaluate.peers import COVARIATES, FOREST, LASSO, Peer
 from bmslit.panel.selector import PanelSelector
@@ -87,7 +87,7 @@ def cross_validate(
     check_size(study)
     repeats = repeats or (3 if study.X.size <= 10**6 and subjects_of(study).max() < 500 else 1)
     folds = splits(study, repeats, seed)
-    tasks = ((take(study, a), take(study, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
+    tasks = ((*split(study, a, b), inner(analysis.estimator), sizes, seed) for a, b in folds)
     results = [*parallel.progress(parallel.run(_fold, tasks, n_jobs), "Validating", len(folds), verbose)]
 
     probabilities = {name: np.empty((repeats, len(y), len(analysis.classes))) for name in results[0][0]}

@@ -135,7 +135,8 @@ def _run(
     scores += log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
     keys = xor.reduce(tags[start]) ^ xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]])
     distinct = np.unique(keys, return_index=True)[1]
-    best, drawn = distinct[np.argsort(-scores[distinct])[:KEEP]], np.arange(KEEP) * len(keys) // KEEP
+    best = distinct[np.argsort(-scores[distinct])[:KEEP]]
+    drawn = [i * len(keys) // KEEP for i in range(KEEP)]
     at = _replay(start, moves, np.union1d(best, drawn))
     return Run(panel, batches * parts / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
 

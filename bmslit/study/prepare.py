@@ -45,6 +45,12 @@ def just_below(X: np.ndarray) -> np.ndarray:
     return np.fmin.reduce(X) - np.where(spread > 1e-12, spread / 2, 1.0)
 
 
+def under_limit(X: np.ndarray) -> np.ndarray:
+    """For each column, the number that stands for '<LOD': just below the rest, and positive if they are."""
+    half = np.fmin.reduce(X) / 2
+    return np.fmax(just_below(X), np.where(half >= 0, half, np.nan))
+
+
 class Prepare(TransformerMixin, Estimator):
     """Takes logs, levels the samples, fills values below the detection limit and drops empty features.
 

@@ -13,7 +13,7 @@ from bmslit.study.cells import ABOVE, BELOW, GAP, NUMBER, clean, text
 from bmslit.study.grid import Grid, load, within
 from bmslit.study.layouts import Clues, read_plain
 from bmslit.study.names import SUMMARY, key, loose
-from bmslit.study.prepare import just_below
+from bmslit.study.prepare import under_limit
 from bmslit.study.sheet import join
 from bmslit.study.spectrometry import read_spectrometry
 from bmslit.study.table import Table, assemble, tell
@@ -64,7 +64,6 @@ def _anndata(data: Any) -> Table:
 def measurements(table: Table, samples: pd.Index, like: Any = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The samples' values, with a number for each cell such as '<LOD'; and which cells were below a limit.
 
-    A number, unlike a mask beside the table, stays with its sample through every split and fold.
     The values of the study that a cohort is `like` count towards each feature's range.
     """
     rows, names = table.X.index.get_indexer(samples), table.X.columns
@@ -73,10 +72,8 @@ def measurements(table: Table, samples: pd.Index, like: Any = None) -> tuple[pd.
     if (columns := (below | above).any(axis=0)).any():
         part = values[:, columns]
         seen = part if like is None else np.vstack([part, like.reindex(columns=names[columns])])
-        half = np.fmin.reduce(seen) / 2
-        floor = np.fmax(just_below(seen), np.where(half >= 0, half, np.nan))
         part = np.where(above[:, columns] & np.isnan(part), np.fmax.reduce(seen), part)
-        values[:, columns] = np.where(below[:, columns], floor, part)
+        values[:, columns] = np.where(below[:, columns], under_limit(seen), part)
     for cells, side, place in [(below, "below", "just under the bottom"), (above, "above", "at the top")]:
         what = f"{cells.sum():,} cells marked as {side} a limit were set {place} of their feature's range"
         tell(table.notes, what + ", in these features", names[cells.any(axis=0)])
