@@ -44,6 +44,14 @@ def test_three_kinds_of_file_give_the_same_documents(tmp_path, links, name):
     assert np.array_equal(counts @ counts.T, expected @ expected.T)
 
 
+def test_a_title_and_an_empty_last_column_change_nothing(tmp_path, links):
+    clean = write(tmp_path / "texts.csv", links)
+    (tmp_path / "saved.csv").write_text(
+        "My genes\n" + "".join(f"{row},\n" for row in clean.read_text().splitlines())
+    )
+    pd.testing.assert_frame_equal(read_annotations(tmp_path / "saved.csv"), read_annotations(clean))
+
+
 def test_papers_about_everything_are_dropped(tmp_path, links):
     survey = pd.DataFrame({"gene": GENES, "term": "999"})
     assert "999" not in set(

@@ -23,13 +23,14 @@ FEWEST = 20  # annotated genes, below which there is no background to compare a 
 
 
 def _read(path: Any) -> pd.DataFrame:
-    """Every cell of a table, as text."""
+    """A table as text, without its titles and its empty columns."""
     grid = load(path, "the annotations")
-    if grid.widths[0] < 2:
-        raise InputError(f"{grid.name} starts with a row of one cell. Remove that row, or give two columns.")
+    if not len((grid := grid[(grid.cells != "").sum(axis=1) > 1]).cells):
+        raise InputError(f"{grid.name} has only one column with anything in it. Give two.")
     for line in grid.lines[grid.widths > grid.widths[0]][:1]:
         raise InputError(f"{grid.name}, row {line} has more cells than the first. Put its text in quotes.")
-    return pd.DataFrame({j: text(grid.cells[:, j]) for j in range(grid.widths[0])}, dtype=str)
+    columns = np.flatnonzero((grid.cells != "").any(axis=0))
+    return pd.DataFrame({j: text(grid.cells[:, j]) for j in columns}, dtype=str)
 
 
 def read_annotations(path: Any) -> pd.DataFrame:
