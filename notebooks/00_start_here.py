@@ -121,7 +121,7 @@ print(verdict)
 #
 # | Madahian et al. | What | Chapter | In `bmslit.ordinal` |
 # |---|---|---|---|
-# | (1)–(3) | latent values, cutpoints and the likelihood | 7 | `moves.log_likelihood` |
+# | (1)–(3) | latent values, cutpoints and the likelihood | 7 | `conditionals.log_likelihood` |
 # | (4)–(6) | the Laplace prior as a scale mixture | 7 | `conditionals.Prior` |
 # | (7) | the latent values' conditional | 8 | `conditionals.draw_latent` |
 # | (8) | the coefficients' conditional | 8 | `conditionals.draw_coef` |
