@@ -73,9 +73,9 @@ def fixed_part(W: Array, genes: int) -> Array:
     This is the upper triangle of what never changes in S: all but the genes' share of T = diag(tau).
     """
     (n, p), Z = W.shape, W[:, genes:]
-    return np.triu(
-        W.T @ W + np.diag(np.arange(p) >= genes) / WIDE**2 if p < n else np.eye(n) + WIDE**2 * Z @ Z.T
-    )
+    if p < n:
+        return np.triu(W.T @ W + np.diag(np.arange(p) >= genes) / WIDE**2)
+    return np.triu(np.eye(n) + WIDE**2 * Z @ Z.T)
 
 
 @compiled

@@ -35,15 +35,11 @@ class Chain(NamedTuple):
     @classmethod
     def start(cls, rng: Generator, W: Array, y: Array, prior: Prior, fast: bool = True) -> "Chain":
         """Chains start apart, with the rate and the genes' coefficients drawn from a Laplace prior."""
-        rate, gene = (
-            prior.rate * np.exp(prior.spread * rng.standard_normal(1)),
-            np.arange(W.shape[1]) < prior.genes,
-        )
+        rate = prior.rate * np.exp(prior.spread * rng.standard_normal(1))
+        gene = np.arange(W.shape[1]) < prior.genes
         variance = np.where(gene, rng.exponential(2 / rate**2, len(gene)), WIDE**2)
-        coef, edges = (
-            gene * rng.normal(0, np.sqrt(variance)),
-            ndtri(np.r_[0, np.bincount(y).cumsum()] / len(y)),
-        )
+        coef = gene * rng.normal(0, np.sqrt(variance))
+        edges = ndtri(np.r_[0, np.bincount(y).cumsum()] / len(y))
         return cls(W.copy(), gibbs.fixed_part(W, prior.genes), y, prior, fast, coef, variance, edges, rate)
 
 

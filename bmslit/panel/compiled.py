@@ -33,7 +33,7 @@ _EXP2 = _fit(np.exp2, 10, -0.5, 0.5)
 
 
 def aligned(values: Any, *shape: int) -> np.ndarray:
-    """A copy of the values, spread to a shape, that starts on a cache line: SIMD loads are then faster."""
+    """The values, spread to a shape (None leaves it blank), starting on a cache line for faster SIMD."""
     size = np.prod(shape := shape or values.shape)
     memory = np.empty(size + 8)
     copy = memory[-memory.ctypes.data // 8 % 8 :][:size].reshape(shape)
