@@ -1,7 +1,9 @@
-"""Accuracy on ordered stages: `python benchmarks/gse6099.py paper|defaults [SPLITS]`, with BMSLIT_DATA set.
+"""Accuracy on ordered stages: `python benchmarks/gse6099.py paper|defaults [SPLITS]`,
+with BMSLIT_DATA set.
 
-`paper` runs the protocol of Madahian et al. on GSE6099 with the screen before and inside the split, on real
-and on shuffled labels. `defaults` sets `OrdinalProbit()` beside tuned peers on five studies.
+`paper` runs the protocol of Madahian et al. on GSE6099 with the screen before and
+inside the split, on real and on shuffled labels. `defaults` sets `OrdinalProbit()`
+beside tuned peers on five studies.
 """
 
 import os
@@ -40,11 +42,17 @@ def data(name: str) -> Path:
 
 
 def load(name: str) -> tuple[bmslit.Study, pd.Index]:
-    """A study and its subjects. In GSE6099, titles that end in a and b are one sample measured twice."""
+    """A study and its subjects. In GSE6099, titles that end in a and b are one sample
+    measured twice.
+    """
     if name == "leukemia":
         return (study := bmslit.load_example(name)), study.X.index
-    study = bmslit.read_study(data(f"studies/{name}.csv*"), label="label", order=ORDERS[name])
-    titles = pd.read_csv(data("studies/gse6099_oppar.samples.csv"), index_col=0)["title"].str.rstrip("ab")
+    study = bmslit.read_study(
+        data(f"studies/{name}.csv*"), label="label", order=ORDERS[name]
+    )
+    titles = pd.read_csv(data("studies/gse6099_oppar.samples.csv"), index_col=0)[
+        "title"
+    ].str.rstrip("ab")
     return study, study.X.index.map(lambda sample: titles.get(sample, sample))
 
 
@@ -53,65 +61,128 @@ def paper(count: int) -> None:
     X, rng, tables = study.X.to_numpy(), np.random.default_rng(0), {}
 
     def run(y: pd.Series, splits: list, first: bool) -> pd.DataFrame:
-        return protocol(X, y, splits, rank_probes(X, y.cat.codes.to_numpy(np.int64)) if first else None)
+        return protocol(
+            X,
+            y,
+            splits,
+            rank_probes(X, y.cat.codes.to_numpy(np.int64)) if first else None,
+        )
 
     one = ~subjects.duplicated()
     for place, first in (("inside", False), ("first", True)):
         start = time.process_time()
-        tables["real", place] = run(study.y, half_splits(study.y, subjects, count), first)
-        print(f"screen {place}: {time.process_time() - start:.0f} s of CPU for {count} splits")
+        tables["real", place] = run(
+            study.y, half_splits(study.y, subjects, count), first
+        )
+        print(
+            f"screen {place}: {time.process_time() - start:.0f} s of CPU for {count} "
+            "splits"
+        )
     X = X[one]
-    shuffles = [study.y[one].sample(frac=1, random_state=rng) for _ in range(count // 2)]
+    shuffles = [
+        study.y[one].sample(frac=1, random_state=rng) for _ in range(count // 2)
+    ]
     for place, first in (("inside", False), ("first", True)):
-        tables["shuffled", place] = pd.concat(run(y, half_splits(y, splits=1), first) for y in shuffles)
-    grouped = pd.concat(tables, names=["labels", "screen"]).groupby(["labels", "screen", "method", "genes"])
-    print((100 * grouped.mean().assign(se=grouped["overall"].sem())).round(1).to_string())
+        tables["shuffled", place] = pd.concat(
+            run(y, half_splits(y, splits=1), first) for y in shuffles
+        )
+    grouped = pd.concat(tables, names=["labels", "screen"]).groupby(
+        ["labels", "screen", "method", "genes"]
+    )
+    print(
+        (100 * grouped.mean().assign(se=grouped["overall"].sem())).round(1).to_string()
+    )
 
 
 def peers(genes: int) -> dict:
-    """Each keeps the best genes by F test and tunes itself by inner cross-validation."""
+    """Each keeps the best genes by F test and tunes itself by inner
+    cross-validation.
+    """
     strengths = np.logspace(-2, 2, 5)
-    lasso = OneVsRestClassifier(LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0))
+    lasso = OneVsRestClassifier(
+        LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
+    )
     tuned = {
         "ridge": GridSearchCV(
-            LogisticRegression(max_iter=1000), {"C": strengths}, cv=3, scoring="neg_log_loss"
+            LogisticRegression(max_iter=1000),
+            {"C": strengths},
+            cv=3,
+            scoring="neg_log_loss",
         ),
-        "lasso": GridSearchCV(lasso, {"estimator__C": strengths}, cv=3, scoring="neg_log_loss"),
-        "SVM": GridSearchCV(SVC(), {"C": strengths[:4], "kernel": ["linear", "rbf"]}, cv=3),
+        "lasso": GridSearchCV(
+            lasso, {"estimator__C": strengths}, cv=3, scoring="neg_log_loss"
+        ),
+        "SVM": GridSearchCV(
+            SVC(), {"C": strengths[:4], "kernel": ["linear", "rbf"]}, cv=3
+        ),
         "forest": RandomForestClassifier(300, random_state=0),
     }
     return {
-        name: make_pipeline(SimpleImputer(), StandardScaler(), SelectKBest(k=genes), model)
+        name: make_pipeline(
+            SimpleImputer(), StandardScaler(), SelectKBest(k=genes), model
+        )
         for name, model in tuned.items()
     }
 
 
-def one_split(study: bmslit.Study, subjects: pd.Index, train: np.ndarray, test: np.ndarray) -> dict:
-    X, y = study.preparation().fit(study.X.iloc[train]).transform(study.X), study.y.cat.codes.to_numpy()
+def one_split(
+    study: bmslit.Study, subjects: pd.Index, train: np.ndarray, test: np.ndarray
+) -> dict:
+    X = study.preparation().fit(study.X.iloc[train]).transform(study.X)
+    y = study.y.cat.codes.to_numpy()
     seen, new = (X.iloc[train], y[train]), X.iloc[test]
     model = bmslit.OrdinalProbit(n_jobs=1).fit(*seen, groups=subjects[train])
-    found = {("all", "default"): model.predict(new), ("10", "default"): model.panel_proba(new, 10).argmax(1)}
-    found["recommended", "default"] = model.panel_proba(new, size := model.get_support().sum()).argmax(1)
-    for name, options in {"cumulative": {"form": "cumulative"}, "pareto": {"prior": "pareto"}}.items():
-        other = bmslit.OrdinalProbit(chains=1, draws=1000, **options)  # long enough to predict with
+    found = {
+        ("all", "default"): model.predict(new),
+        ("10", "default"): model.panel_proba(new, 10).argmax(1),
+    }
+    found["recommended", "default"] = model.panel_proba(
+        new, size := model.get_support().sum()
+    ).argmax(1)
+    for name, options in {
+        "cumulative": {"form": "cumulative"},
+        "pareto": {"prior": "pareto"},
+    }.items():
+        # long enough to predict with
+        other = bmslit.OrdinalProbit(chains=1, draws=1000, **options)
         found["all", name] = other.fit(*seen, groups=subjects[train]).predict(new)
     for label, genes in (("all", 400), ("10", 10)):
-        found |= {(label, name): peer.fit(*seen).predict(new) for name, peer in peers(genes).items()}
-    scores = {key: 100 * np.mean(predicted == y[test]) for key, predicted in found.items()}
-    return scores | {("recommended", "size"): size, ("all", "% converged"): 100 * model.converged_}
+        found |= {
+            (label, name): peer.fit(*seen).predict(new)
+            for name, peer in peers(genes).items()
+        }
+    scores = {
+        key: 100 * np.mean(predicted == y[test]) for key, predicted in found.items()
+    }
+    return scores | {
+        ("recommended", "size"): size,
+        ("all", "% converged"): 100 * model.converged_,
+    }
 
 
 def defaults(count: int) -> None:
     for name in ORDERS:
         study, subjects = load(name)
-        tasks = [(study, subjects, *split) for split in half_splits(study.y, subjects, count)]
+        tasks = [
+            (study, subjects, *split) for split in half_splits(study.y, subjects, count)
+        ]
         table = pd.DataFrame(list(parallel.run(one_split, tasks, 1)))
-        table = table.set_axis(pd.MultiIndex.from_tuples(table.columns), axis=1).sort_index(axis=1)
+        table = table.set_axis(
+            pd.MultiIndex.from_tuples(table.columns), axis=1
+        ).sort_index(axis=1)
         paired = table.apply(lambda column: column - table[column.name[0], "default"])  # noqa: B023
-        summary = pd.DataFrame({"mean": table.mean(), "se": table.sem(), "se against default": paired.sem()})
+        summary = pd.DataFrame(
+            {
+                "mean": table.mean(),
+                "se": table.sem(),
+                "se against default": paired.sem(),
+            }
+        )
         print(f"\n{name}\n{summary.round(1)}", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"paper": paper, "defaults": defaults}[sys.argv[1]](int(sys.argv[2]) if sys.argv[2:] else 50)
+    {"paper": paper, "defaults": defaults}[sys.argv[1]](
+        int(sys.argv[2]) if sys.argv[2:] else 50
+    )

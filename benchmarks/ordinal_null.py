@@ -1,6 +1,8 @@
-"""What `OrdinalProbit` selects on shuffled labels and on planted genes: `python benchmarks/ordinal_null.py`.
+"""What `OrdinalProbit` selects on shuffled labels and on planted genes: `python
+benchmarks/ordinal_null.py`.
 
-Whether anything is selected does not depend on the length of the chains, so those of the shuffles are short.
+Whether anything is selected does not depend on the length of the chains, so those of
+the shuffles are short.
 """
 
 import warnings
@@ -17,20 +19,29 @@ rng = np.random.default_rng(0)
 
 def shuffled(name: str, runs: int = 200) -> dict:
     study, subjects = load(name)
-    X, y = study.preparation().fit_transform(study.X)[one := ~subjects.duplicated()], study.y.cat.codes[one]
-    estimators = {"probit": OrdinalProbit(chains=1, warmup=20, draws=20), "screen": OrdinalScreen()}
+    X = study.preparation().fit_transform(study.X)[one := ~subjects.duplicated()]
+    y = study.y.cat.codes[one]
+    estimators = {
+        "probit": OrdinalProbit(chains=1, warmup=20, draws=20),
+        "screen": OrdinalScreen(),
+    }
     labels = [rng.permutation(y) for _ in range(runs)]
     return {
-        k: 100 * np.mean([e.fit(X, y).get_support().any() for y in labels]) for k, e in estimators.items()
+        k: 100 * np.mean([e.fit(X, y).get_support().any() for y in labels])
+        for k, e in estimators.items()
     }
 
 
 def planted(matrix: np.ndarray, genes: int, runs: int = 20) -> pd.Series:
-    """Four of the genes, with coefficients of +-1 and unit noise, set four stages of equal size."""
+    """Four of the genes, with coefficients of +-1 and unit noise, set four stages of
+    equal size.
+    """
     rows = []
     for _ in range(runs):
         X = zscore(matrix[:, rng.choice(matrix.shape[1], genes, replace=False)])
-        y = pd.qcut(X[:, :4] @ [1, -1, 1, -1] + rng.normal(size=len(X)), 4, labels=False)
+        y = pd.qcut(
+            X[:, :4] @ [1, -1, 1, -1] + rng.normal(size=len(X)), 4, labels=False
+        )
         model = OrdinalProbit(fdr=0.1, chains=1, draws=1000).fit(X, y)
         sure = model.markers_.query("probability > 0.9")["marker"].str[1:].astype(int)
         panel = OrdinalProbit(chains=1, draws=1000).fit(X, y).get_support(indices=True)
@@ -51,7 +62,16 @@ def planted(matrix: np.ndarray, genes: int, runs: int = 20) -> pd.Series:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("Shuffled labels: % of runs that select a gene")
-    print(pd.DataFrame({name: shuffled(name) for name in ORDERS}).T.round(1), flush=True)
-    matrices = {"leukemia": load("leukemia")[0].X.to_numpy(), "normal": rng.normal(size=(300, 2000))}
-    table = {(name, genes): planted(X, genes) for name, X in matrices.items() for genes in (15, 50, 500)}
+    print(
+        pd.DataFrame({name: shuffled(name) for name in ORDERS}).T.round(1), flush=True
+    )
+    matrices = {
+        "leukemia": load("leukemia")[0].X.to_numpy(),
+        "normal": rng.normal(size=(300, 2000)),
+    }
+    table = {
+        (name, genes): planted(X, genes)
+        for name, X in matrices.items()
+        for genes in (15, 50, 500)
+    }
     print(pd.DataFrame(table).T.round(2).to_string())

@@ -1,6 +1,7 @@
 """Bayesian biomarker selection.
 
-The public names load on first use, so that `bmslit --help` does not wait for scikit-learn.
+The public names load on first use, so that `bmslit --help` does not wait for
+scikit-learn.
 """
 
 from importlib import import_module

@@ -1,4 +1,6 @@
-"""The `bmslit` command. Each subcommand imports what it needs, so that --help is immediate."""
+"""The `bmslit` command. Each subcommand imports what it needs, so that --help is
+immediate.
+"""
 
 import signal
 import sys
@@ -18,18 +20,28 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(fields(Options)):
         if command.__name__ in (about := option.metadata)["where"]:
             flag = "--" + option.name.replace("_", "-")
-            command = click.option(flag, metavar=about["shown"], help=about["about"])(command)
-    params = click.option("--params", metavar="FILE.yaml", help="Options in a file; flags override it.")
+            command = click.option(flag, metavar=about["shown"], help=about["about"])(
+                command
+            )
+    params = click.option(
+        "--params", metavar="FILE.yaml", help="Options in a file; flags override it."
+    )
     return click.argument("table", required=False)(params(command))
 
 
 def _gather(params: str | None, flags: dict[str, Any]) -> tuple[Options, list[Options]]:
-    """The options for the whole run, and for each report of a batch. The latest source of data wins."""
+    """The options for the whole run, and for each report of a batch. The latest source
+    of data wins.
+    """
 
     def merged(*layers: dict[str, Any]) -> Options:
         values: dict[str, Any] = {}
         for layer in layers:
-            values |= {"table": None, "example": None} if layer.get("table") or layer.get("example") else {}
+            values |= (
+                {"table": None, "example": None}
+                if layer.get("table") or layer.get("example")
+                else {}
+            )
             values |= layer
         return Options.of(values)
 
@@ -38,7 +50,9 @@ def _gather(params: str | None, flags: dict[str, Any]) -> tuple[Options, list[Op
     return merged(top, flags), [merged(top, entry, flags) for entry in entries]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(__version__)
 def commands() -> None:
     """Find the few markers that separate your groups, and how sure that is."""
@@ -50,7 +64,10 @@ def select(params: str | None, **flags: Any) -> None:
     """Print the table of markers as CSV, without validation."""
     options, batch = _gather(params, flags)
     if batch:
-        raise InputError(f"{params} lists several reports, and select prints one table. Use bmslit report.")
+        raise InputError(
+            f"{params} lists several reports, and select prints one table. Use bmslit "
+            "report."
+        )
     from bmslit.report.request import analyse, as_csv, headline
 
     analysis = analyse(options)
@@ -71,7 +88,9 @@ def report(params: str | None, **flags: Any) -> None:
 
 @commands.command()
 @click.argument("folder", metavar="DIR")
-@click.option("--html", is_flag=True, help="Write linked web pages, which work offline, instead.")
+@click.option(
+    "--html", is_flag=True, help="Write linked web pages, which work offline, instead."
+)
 def notebooks(folder: str, html: bool) -> None:
     """Copy the chapters into DIR, to read and run in Jupyter."""
     from bmslit.report.book import copy_notebooks, write_book

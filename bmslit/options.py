@@ -1,4 +1,6 @@
-"""One set of names for the command line's options, the YAML keys and the report notebook's parameters."""
+"""One set of names for the command line's options, the YAML keys and the report
+notebook's parameters.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -21,7 +23,11 @@ def _path(value: Any) -> str:
 
 
 def _names(value: Any) -> str | list[str]:
-    return [_text(name) for name in value] if isinstance(value, list | tuple) else _text(value)
+    return (
+        [_text(name) for name in value]
+        if isinstance(value, list | tuple)
+        else _text(value)
+    )
 
 
 def _whole(least: int) -> Callable[[Any], int]:
@@ -57,50 +63,106 @@ def _mapping(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
-def _option(convert: Any, shown: str, about: str, default: Any = None, where: str = "select report") -> Any:
-    """`shown` stands for the value in --help; `where` lists the commands that take it as a flag."""
+def _option(
+    convert: Any,
+    shown: str,
+    about: str,
+    default: Any = None,
+    where: str = "select report",
+) -> Any:
+    """`shown` stands for the value in --help; `where` lists the commands that take it
+    as a flag.
+    """
     convert = convert or _one_of(*shown.split("|"))
     return field(
-        default=default, metadata={"convert": convert, "shown": shown, "about": about, "where": where}
+        default=default,
+        metadata={"convert": convert, "shown": shown, "about": about, "where": where},
     )
 
 
 @dataclass(frozen=True)
 class Options:
-    """What to analyse, and how. Build it with `Options.of`, which checks and converts each value."""
+    """What to analyse, and how. Build it with `Options.of`, which checks and converts
+    each value.
+    """
 
     table: str | None = _option(_path, "TABLE", "The measurements.", where="")
-    label: str | None = _option(_text, "COL", "The column of classes, in the table or the sheet.")
-    samples: str | None = _option(_path, "SHEET", "A sample sheet, joined to the table by sample name.")
-    example: str | None = _option(None, "alzheimer|leukemia", "A bundled study, in place of a table.")
-    normalize: str | None = _option(None, "none|median", "Level the samples. [default: by format]")
-    missing: str = _option(None, "auto|low|random", "What an empty cell means. [default: by format]", "auto")
-    control: str | None = _option(_text, "NAME", "The class that effects are measured against.")
+    label: str | None = _option(
+        _text, "COL", "The column of classes, in the table or the sheet."
+    )
+    samples: str | None = _option(
+        _path, "SHEET", "A sample sheet, joined to the table by sample name."
+    )
+    example: str | None = _option(
+        None, "alzheimer|leukemia", "A bundled study, in place of a table."
+    )
+    normalize: str | None = _option(
+        None, "none|median", "Level the samples. [default: by format]"
+    )
+    missing: str = _option(
+        None,
+        "auto|low|random",
+        "What an empty cell means. [default: by format]",
+        "auto",
+    )
+    control: str | None = _option(
+        _text, "NAME", "The class that effects are measured against."
+    )
     classes: Any = _option(_names, "A,B", "Compare only these classes.")
     order: Any = _option(_names, "A,B,C", "Treat the classes as stages, lowest first.")
-    covariates: Any = _option(_names, "a,b", "Judge markers on what they add to these columns.")
-    subject: str | None = _option(_text, "COL", "The column that links repeated samples of one subject.")
+    covariates: Any = _option(
+        _names, "a,b", "Judge markers on what they add to these columns."
+    )
+    subject: str | None = _option(
+        _text, "COL", "The column that links repeated samples of one subject."
+    )
     model: str | None = _option(
         None,
         "conditional|partition|noisy|ordinal",
         "[default: ordinal for 3 or more stages, else conditional]",
     )
-    search: str = _option(None, "auto|exact|sampled", "How panels are visited. [default: auto]", "auto")
-    size: int | None = _option(_whole(1), "K", "Consider only panels of exactly K markers.")
-    max_markers: int | None = _option(_whole(1), "K", "Recommend the best panel of at most K markers.")
-    fdr: float | None = _option(_fraction, "Q", "Recommend a list with this Bayesian false discovery rate.")
+    search: str = _option(
+        None, "auto|exact|sampled", "How panels are visited. [default: auto]", "auto"
+    )
+    size: int | None = _option(
+        _whole(1), "K", "Consider only panels of exactly K markers."
+    )
+    max_markers: int | None = _option(
+        _whole(1), "K", "Recommend the best panel of at most K markers."
+    )
+    fdr: float | None = _option(
+        _fraction, "Q", "Recommend a list with this Bayesian false discovery rate."
+    )
     prior: Any = _option(_mapping, "", "The partition models' prior.", where="")
-    noise: Any = _option(_mapping, "", "The noisy model's prior for the noise.", where="")
+    noise: Any = _option(
+        _mapping, "", "The noisy model's prior for the noise.", where=""
+    )
     panel_prior: Any = _option(_mapping, "", "The arguments of a PanelPrior.", where="")
-    seed: int = _option(_whole(0), "N", "Seed for the chains and the folds. [default: 0]", 0)
+    seed: int = _option(
+        _whole(0), "N", "Seed for the chains and the folds. [default: 0]", 0
+    )
     jobs: int | None = _option(_whole(1), "N", "Cores to use. [default: all]")
-    scheduler: str | None = _option(_text, "ADDRESS", "Run on the Dask cluster with this scheduler.")
-    predict: str | None = _option(_path, "TABLE", "A second cohort, to predict and score.", where="report")
-    predict_samples: str | None = _option(_path, "SHEET", "The second cohort's own sheet.", where="report")
-    annotations: str | None = _option(_path, "FILE", "Gene annotations, for cohesion.", where="report")
-    genes: str | None = _option(_path, "FILE", "A map from probes to genes, for cohesion.", where="report")
-    name: str | None = _option(_text, "TEXT", "The report's title; in a batch, its folder.", where="report")
-    out: str | None = _option(_path, "DIR", "Where to write. [default: report]", where="report")
+    scheduler: str | None = _option(
+        _text, "ADDRESS", "Run on the Dask cluster with this scheduler."
+    )
+    predict: str | None = _option(
+        _path, "TABLE", "A second cohort, to predict and score.", where="report"
+    )
+    predict_samples: str | None = _option(
+        _path, "SHEET", "The second cohort's own sheet.", where="report"
+    )
+    annotations: str | None = _option(
+        _path, "FILE", "Gene annotations, for cohesion.", where="report"
+    )
+    genes: str | None = _option(
+        _path, "FILE", "A map from probes to genes, for cohesion.", where="report"
+    )
+    name: str | None = _option(
+        _text, "TEXT", "The report's title; in a batch, its folder.", where="report"
+    )
+    out: str | None = _option(
+        _path, "DIR", "Where to write. [default: report]", where="report"
+    )
 
     @classmethod
     def of(cls, given: Mapping[str, Any], folder: Path | None = None) -> "Options":
@@ -115,14 +177,20 @@ class Options:
             try:
                 values[name] = known[name]["convert"](value)
             except ValueError as error:
-                raise InputError(f"{name.replace('_', '-')}: {value!r} {error}") from None
+                raise InputError(
+                    f"{name.replace('_', '-')}: {value!r} {error}"
+                ) from None
             if folder and known[name]["convert"] is _path:
                 values[name] = str(folder / Path(values[name]).expanduser())
         return cls(**values)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        return {
+            f.name: getattr(self, f.name)
+            for f in fields(self)
+            if getattr(self, f.name) != f.default
+        }
 
 
 def read_params(path: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -133,13 +201,28 @@ def read_params(path: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     try:
         content = yaml.load(Path(path).read_bytes(), yaml.BaseLoader) or {}
         entries = content.pop("reports", []) if isinstance(content, dict) else None
-        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-            raise InputError("Write one 'key: value' a line, with a list of such blocks under 'reports:'.")
+        if not isinstance(entries, list) or not all(
+            isinstance(entry, dict) for entry in entries
+        ):
+            raise InputError(
+                "Write one 'key: value' a line, with a list of such blocks under "
+                "'reports:'."
+            )
         blocks = []
         for block in [content, *entries]:
-            block = {key: None if value in ("null", "~") else value for key, value in block.items()}
+            block = {
+                key: None if value in ("null", "~") else value
+                for key, value in block.items()
+            }
             options = Options.of(block, Path(path).parent)
-            blocks.append({name: getattr(options, name) for name in (key.replace("-", "_") for key in block)})
+            blocks.append(
+                {
+                    name: getattr(options, name)
+                    for name in (key.replace("-", "_") for key in block)
+                }
+            )
     except (OSError, yaml.YAMLError, InputError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(
+            f"{path}: {getattr(error, 'strerror', None) or error}"
+        ) from None
     return blocks[0], blocks[1:]

@@ -1,4 +1,6 @@
-"""Independent tasks, through joblib: threads by default, or whatever backend the caller has chosen."""
+"""Independent tasks, through joblib: threads by default, or whatever backend the caller
+has chosen.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -14,7 +16,9 @@ _libraries = cache(ThreadpoolController)
 
 
 def connect(scheduler: str | None) -> None:
-    """From now on, send this thread's tasks to the Dask cluster at that address, if there is one."""
+    """From now on, send this thread's tasks to the Dask cluster at that address, if
+    there is one.
+    """
     if scheduler is None:
         return
     try:
@@ -23,9 +27,13 @@ def connect(scheduler: str | None) -> None:
         client = Client(scheduler, timeout=10)
         client.wait_for_workers(1, timeout=60)
     except ImportError:
-        raise InputError('--scheduler needs Dask. In a clone, run: pip install ".[cluster]"') from None
+        raise InputError(
+            '--scheduler needs Dask. In a clone, run: pip install ".[cluster]"'
+        ) from None
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler with a worker answers at {scheduler}: {error}") from None
+        raise InputError(
+            f"No Dask scheduler with a worker answers at {scheduler}: {error}"
+        ) from None
     parallel_config(backend="dask", client=client)
 
 
@@ -35,18 +43,26 @@ def workers(n_jobs: int | None) -> int:
 
 
 def single_blas() -> Any:
-    """A context in which BLAS uses one thread, so it neither competes with ours nor reorders its sums."""
+    """A context in which BLAS uses one thread, so it neither competes with ours nor
+    reorders its sums.
+    """
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def run(task: Callable[..., Any], arguments: Iterable[tuple], n_jobs: int | None) -> Iterator[Any]:
+def run(
+    task: Callable[..., Any], arguments: Iterable[tuple], n_jobs: int | None
+) -> Iterator[Any]:
     """The results of `task(*a)` for each a, in order, whatever order they finish in."""
     with single_blas():
         pool = Parallel(n_jobs or -1, prefer="threads", return_as="generator")
         yield from pool(delayed(task)(*a) for a in arguments)
 
 
-def progress(steps: Iterable[Any] | None, label: str, total: int | None = None, show: bool = True) -> tqdm:
-    """A progress bar on standard error, which appears only after two seconds, unless TQDM_DISABLE is set."""
+def progress(
+    steps: Iterable[Any] | None, label: str, total: int | None = None, show: bool = True
+) -> tqdm:
+    """A progress bar on standard error, which appears only after two seconds, unless
+    TQDM_DISABLE is set.
+    """
     hidden: dict[str, Any] = {} if show else {"disable": True}
     return tqdm(steps, label, total, leave=False, delay=2, mininterval=1, **hidden)

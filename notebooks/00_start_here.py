@@ -54,7 +54,10 @@ print(study)
 
 # %%
 panel = bmslit.PanelSelector().fit(study.X, study.y)
-print(f"{panel.search_} search; nearly certain:", sorted(study.X.columns[panel.inclusion_ > 0.95]))
+print(
+    f"{panel.search_} search; nearly certain:",
+    sorted(study.X.columns[panel.inclusion_ > 0.95]),
+)
 
 # %%
 _, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.4), width_ratios=[1, 1.2])

@@ -87,14 +87,18 @@ theta = {  # a mean and a precision for each block
     "H": (np.array([4.0, 3.0]), np.linalg.inv([[0.5, 0.3], [0.3, 0.5]])),
     "C": (np.array([5.0, 3.5]), np.linalg.inv([[1.5, 0.7], [0.7, 0.7]])),
 }
-gaussian = {name: stats.multivariate_normal(m, np.linalg.inv(Gamma)) for name, (m, Gamma) in theta.items()}
+gaussian = {
+    name: stats.multivariate_normal(m, np.linalg.inv(Gamma))
+    for name, (m, Gamma) in theta.items()
+}
 
 
 # %%
 def draw_study(N):
     ill = rng.random(N) < p  # (1)
     minus = gaussian["C"].rvs(N, rng)  # (2)
-    plus = np.where(ill[:, None], gaussian["P"].rvs(N, rng), gaussian["H"].rvs(N, rng))  # (3)
+    # (3)
+    plus = np.where(ill[:, None], gaussian["P"].rvs(N, rng), gaussian["H"].rvs(N, rng))
     return np.hstack([plus, minus]), ill
 
 
@@ -275,7 +279,10 @@ show_source(Moments.of, Moments.log_likelihood)
 
 # %%
 for name, block in blocks.items():
-    assert_allclose(Moments.of(block).log_likelihood(*theta[name]), gaussian[name].logpdf(block).sum())
+    assert_allclose(
+        Moments.of(block).log_likelihood(*theta[name]),
+        gaussian[name].logpdf(block).sum(),
+    )
 
 # %% [markdown]
 # > **A slip in the paper.** As we read them, (5) and (22) raise the determinant to the power $N/2$. Each of
@@ -303,7 +310,9 @@ angle = np.linspace(0, 2 * np.pi, n, endpoint=False)
 clouds = {
     "the patients": blocks["P"],
     "a ring": disguise(np.column_stack([np.cos(angle), np.sin(angle)]), real),
-    "two subtypes": disguise(rng.normal(size=(n, 2)) + np.outer(np.arange(n) % 2, [12, 0]), real),
+    "two subtypes": disguise(
+        rng.normal(size=(n, 2)) + np.outer(np.arange(n) % 2, [12, 0]), real
+    ),
 }
 
 # %%
@@ -311,7 +320,9 @@ figure, axes = plt.subplots(1, 3, figsize=(7.6, 2.7), sharex=True, sharey=True)
 for ax, (title, cloud) in zip(axes, clouds.items(), strict=True):
     ax.scatter(*cloud.T, s=12, color=RED, marker="^")
     ax.set(title=title, xlabel="protein 0")
-    assert_allclose(gaussian["H"].logpdf(cloud).sum(), gaussian["H"].logpdf(blocks["P"]).sum())
+    assert_allclose(
+        gaussian["H"].logpdf(cloud).sum(), gaussian["H"].logpdf(blocks["P"]).sum()
+    )
 axes[0].set_ylabel("protein 1")
 plt.show()
 
@@ -367,24 +378,32 @@ assert_allclose(from_moments + statuses, by_person)
 # mean of 1,000 and a standard deviation of 0.03, so that shortcut would lose nine digits or more.
 
 # %%
-deviations = rng.normal(size=(40, 1000, 1))  # 40 studies of 1,000 people and one protein
+# 40 studies of 1,000 people and one protein
+deviations = rng.normal(size=(40, 1000, 1))
 ratios = np.logspace(0, 8, 17)
 exact = Moments.of(deviations).scatter.ravel()
 errors = {"sum of squares, then subtract": [], "centre first (the library)": []}
 for ratio in ratios:
     x = deviations + ratio
     naive = (x**2).sum(axis=1) - 1000 * x.mean(axis=1) ** 2
-    for found, scatter in zip(errors.values(), (naive, Moments.of(x).scatter), strict=True):
+    for found, scatter in zip(
+        errors.values(), (naive, Moments.of(x).scatter), strict=True
+    ):
         found.append(np.abs(scatter.ravel() / exact - 1).mean() + 1e-16)
 
 for (label, found), color in zip(errors.items(), (RED, BLUE), strict=True):
     plt.loglog(ratios, found, color=color, label=label)
 plt.axvline(1000 / 0.03, color=GREY, linestyle=":", label="the paper's simulation")
-plt.gca().set(xlabel="mean / standard deviation", ylabel="relative error of the scatter")
+plt.gca().set(
+    xlabel="mean / standard deviation", ylabel="relative error of the scatter"
+)
 plt.legend()
 plt.show()
 
-assert errors["sum of squares, then subtract"][-1] > 0.1 and errors["centre first (the library)"][-1] < 1e-8
+assert (
+    errors["sum of squares, then subtract"][-1] > 0.1
+    and errors["centre first (the library)"][-1] < 1e-8
+)
 
 # %% [markdown]
 # ## Exercises
@@ -394,9 +413,11 @@ assert errors["sum of squares, then subtract"][-1] > 0.1 and errors["centre firs
 
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The term in m is -(n/2) (mean - m)' Gamma (mean - m), which is never positive, and is zero at the mean.
-# What is left is (n/2) (log|Gamma R| - Tr[Gamma R]) plus a constant. That is a sum of (n/2) (log l - l)
-# over the eigenvalues l of Gamma R, and each term is largest at l = 1. So Gamma R is the identity.
+# The term in m is -(n/2) (mean - m)' Gamma (mean - m), which is never positive, and is
+# zero at the mean.
+# What is left is (n/2) (log|Gamma R| - Tr[Gamma R]) plus a constant. That is a sum of
+# (n/2) (log l - l) over the eigenvalues l of Gamma R, and each term is largest at l =
+# 1. So Gamma R is the identity.
 def unpack(v):
     root = np.array([[v[2], 0], [v[3], v[4]]])
     return v[:2], root @ root.T
@@ -415,14 +436,21 @@ assert_allclose(unpack(best.x)[1], np.linalg.inv(real.scatter / real.n), rtol=1e
 def maximised(panel):
     plus, minus = np.array(panel, dtype=int), np.setdiff1d(range(4), panel)
     three = patients.block(plus), healthy.block(plus), everyone.block(minus)
-    return sum(block.log_likelihood(block.mean, block.n * np.linalg.inv(block.scatter)) for block in three)
+    return sum(
+        block.log_likelihood(block.mean, block.n * np.linalg.inv(block.scatter))
+        for block in three
+    )
 
 
-winner = max((panel for size in range(5) for panel in combinations(range(4), size)), key=maximised)
+winner = max(
+    (panel for size in range(5) for panel in combinations(range(4), size)),
+    key=maximised,
+)
 print("markers:", winner)
 assert winner == (0, 1, 2, 3)
-# It calls everything a marker, and always will: that partition can imitate any other, so it fits at least
-# as well. We need to charge for the extra parameters. Averaging over a prior does so (chapters 2 and 3).
+# It calls everything a marker, and always will: that partition can imitate any other,
+# so it fits at least as well. We need to charge for the extra parameters. Averaging
+# over a prior does so (chapters 2 and 3).
 
 # %% [markdown]
 # **3.** Break the summary. One healthy person's protein 2 is typed in 100 times too large. What happens to
@@ -431,10 +459,15 @@ assert winner == (0, 1, 2, 3)
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 mistyped = X[~ill].copy()
 mistyped[0, 2] *= 100
-variances = [data.scatter[2, 2] / data.n for data in (patients, healthy, Moments.of(mistyped))]
-print("patients {:.1f}, healthy {:.1f}, healthy with the typo {:.0f}".format(*variances))
+variances = [
+    data.scatter[2, 2] / data.n for data in (patients, healthy, Moments.of(mistyped))
+]
+print(
+    "patients {:.1f}, healthy {:.1f}, healthy with the typo {:.0f}".format(*variances)
+)
 assert variances[2] > 100 * variances[0]
-# By (3), a protein whose variance differs between the cohorts is a marker. One cell has made it so.
+# By (3), a protein whose variance differs between the cohorts is a marker. One cell has
+# made it so.
 
 # %% [markdown]
 # ## To take away

@@ -162,14 +162,21 @@ show_source(Hyper.log_normaliser)
 def log_density(h, m, Gamma):
     """Equation (23)."""
     exponent = np.trace(h.psi @ Gamma) + h.eta * (m - h.mu) @ Gamma @ (m - h.mu)
-    return (h.nu - len(m)) / 2 * np.log(np.linalg.det(Gamma)) - exponent / 2 - h.log_normaliser()
+    return (
+        (h.nu - len(m)) / 2 * np.log(np.linalg.det(Gamma))
+        - exponent / 2
+        - h.log_normaliser()
+    )
 
 
 prior = Hyper(mu=np.array([1.0, 0.0, -1.0]), eta=0.5, nu=nu, psi=np.linalg.inv(scale))
 points = list(zip(rng.normal(size=(5, d)), precisions[:5], strict=True))
 for m, Gamma in points:
     gaussian = stats.multivariate_normal(prior.mu, np.linalg.inv(prior.eta * Gamma))
-    assert_allclose(log_density(prior, m, Gamma), stats.wishart(nu, scale).logpdf(Gamma) + gaussian.logpdf(m))
+    assert_allclose(
+        log_density(prior, m, Gamma),
+        stats.wishart(nu, scale).logpdf(Gamma) + gaussian.logpdf(m),
+    )
 
 # %% [markdown]
 # ## The posterior
@@ -228,7 +235,9 @@ for ax, n in zip(axes, (0, 5, 50), strict=True):
     h = one.updated(Moments.of(values[:n]))
     density = stats.gamma.pdf(gammas, h.nu / 2, scale=2 / h.psi[0, 0])
     density *= stats.norm.pdf(means, h.mu[0], (h.eta * gammas) ** -0.5)
-    ax.contourf(means, gammas, density / density.max(), np.linspace(0.05, 1, 8), cmap="Blues")
+    ax.contourf(
+        means, gammas, density / density.max(), np.linspace(0.05, 1, 8), cmap="Blues"
+    )
     ax.plot(2, 1.5, "x", color=RED)
     ax.set(title=f"after {n} samples" if n else "prior", xlabel="mean m")
 axes[0].set_ylabel("precision Γ")
@@ -281,7 +290,9 @@ def integrand(m, gamma):
     return weight * stats.norm.pdf(values[:5], m, gamma**-0.5).prod(axis=0)
 
 
-area = integrate.cubature(lambda point: integrand(*point.T), [-15, 0], [15, 20], rtol=1e-8).estimate
+area = integrate.cubature(
+    lambda point: integrand(*point.T), [-15, 0], [15, 20], rtol=1e-8
+).estimate
 formula = one.log_evidence(Moments.of(values[:5]))
 print(f"log evidence by quadrature {np.log(area):.5f}, by formula {formula:.5f}")
 assert_allclose(np.log(area), formula, atol=1e-6)
@@ -296,7 +307,11 @@ X = rng.normal(size=(20, d)) + [2, 0, 0]
 data = Moments.of(X)
 for m, Gamma in points:
     likelihood = stats.multivariate_normal(m, np.linalg.inv(Gamma)).logpdf(X).sum()
-    ratio = log_density(prior, m, Gamma) + likelihood - log_density(prior.updated(data), m, Gamma)
+    ratio = (
+        log_density(prior, m, Gamma)
+        + likelihood
+        - log_density(prior.updated(data), m, Gamma)
+    )
     assert_allclose(ratio, prior.log_evidence(data))
 
 # %% [markdown]
@@ -316,7 +331,9 @@ for m, Gamma in points:
 belief, total = prior, 0.0
 for x in X:
     q = belief.nu - d + 1
-    total += stats.multivariate_t(belief.mu, belief.psi * (belief.eta + 1) / (belief.eta * q), q).logpdf(x)
+    total += stats.multivariate_t(
+        belief.mu, belief.psi * (belief.eta + 1) / (belief.eta * q), q
+    ).logpdf(x)
     belief = belief.updated(Moments.of(x[None]))
 assert_allclose(total, prior.log_evidence(data))
 
@@ -382,13 +399,18 @@ assert_allclose(total, prior.log_evidence(data))
 # %%
 roots = np.linalg.cholesky(np.linalg.inv(prior.eta * precisions))
 m = prior.mu + (roots @ rng.normal(size=(draws, d, 1)))[..., 0]
-formula_21 = nu * (np.einsum("il,jk->ijkl", scale, scale) + np.einsum("ik,jl->ijkl", scale, scale))
+formula_21 = nu * (
+    np.einsum("il,jk->ijkl", scale, scale) + np.einsum("ik,jl->ijkl", scale, scale)
+)
 
 close = {"rtol": 0.02, "atol": 5 / np.sqrt(draws)}
 assert_allclose(precisions.mean(axis=0), nu * scale, **close)  # (18)
 assert_allclose(m.mean(axis=0), prior.mu, **close)  # (19)
 assert_allclose(np.cov(m.T), prior.psi / (prior.eta * (nu - d - 1)), **close)  # (20)
-assert_allclose(np.cov(precisions.reshape(draws, -1).T), formula_21.reshape(9, 9), **close)  # (21)
+# (21)
+assert_allclose(
+    np.cov(precisions.reshape(draws, -1).T), formula_21.reshape(9, 9), **close
+)
 
 # %% [markdown]
 # ### Solving for the hyperparameters
@@ -410,20 +432,31 @@ assert_allclose(np.cov(precisions.reshape(draws, -1).T), formula_21.reshape(9, 9
 # > entry. With that reading [chapter 5](05_simulation_study.ipynb) recovers the paper's error rates.
 
 # %%
-show_source(Wishart.from_moments, NormalWishart.from_moments, Hyper.eta_for, Hyper.block)
+show_source(
+    Wishart.from_moments, NormalWishart.from_moments, Hyper.eta_for, Hyper.block
+)
 
 # %% [markdown]
 # Here is the prior of the paper's simulations. `resolve` lays it out for particular proteins, given their
 # names and the order in which we want them.
 
 # %%
-stated = NormalWishart.from_moments(mean=1e3, mean_var=1e4, precision=1e3, precision_var=1e4)
+stated = NormalWishart.from_moments(
+    mean=1e3, mean_var=1e4, precision=1e3, precision_var=1e4
+)
 paper = stated.resolve(np.array(["a", "b", "c"]), np.arange(3))
 for size in 1, 2, 3:
     block = paper.block(np.arange(size))
-    print(f"d = {size}: nu = {block.nu:.0f}, psi = {block.psi[0, 0]:.1f} I, eta = {block.eta:.3e}")
-    assert_allclose(stats.invwishart(block.nu, block.psi).mean() / block.eta, 1e4 * np.eye(size))
-    assert_allclose(np.ravel(stats.wishart(block.nu, np.linalg.inv(block.psi)).var())[0], 1e4)
+    print(
+        f"d = {size}: nu = {block.nu:.0f}, psi = {block.psi[0, 0]:.1f} I, eta = "
+        f"{block.eta:.3e}"
+    )
+    assert_allclose(
+        stats.invwishart(block.nu, block.psi).mean() / block.eta, 1e4 * np.eye(size)
+    )
+    assert_allclose(
+        np.ravel(stats.wishart(block.nu, np.linalg.inv(block.psi)).var())[0], 1e4
+    )
 
 # %% [markdown]
 # The paper calls this prior poorly informative. About the means it is: it counts for a ten-millionth of a
@@ -435,7 +468,12 @@ grid = np.linspace(1, 3000, 600)
 for variance, color in (1e4, BLUE), (1e5, RED), (4e5, GREY):
     w = Wishart.from_moments(precision=1e3, precision_var=variance)
     density = stats.wishart(w.nu, w.scale).pdf(grid)
-    plt.plot(grid, 1000 * density, color=color, label=f"variance {variance:,.0f}, so ν = {w.nu:.0f}")
+    plt.plot(
+        grid,
+        1000 * density,
+        color=color,
+        label=f"variance {variance:,.0f}, so ν = {w.nu:.0f}",
+    )
     assert_allclose(np.average(grid, weights=density), 1e3, rtol=0.04)
 plt.gca().set(xlabel="precision of one protein", ylabel="prior density × 1000")
 plt.legend()
@@ -448,7 +486,9 @@ plt.show()
 
 # %%
 try:
-    NormalWishart.from_moments(0, 1, precision=1, precision_var=0.25).resolve(np.arange(21), np.arange(21))
+    NormalWishart.from_moments(0, 1, precision=1, precision_var=0.25).resolve(
+        np.arange(21), np.arange(21)
+    )
 except InputError as error:
     print(str(error).replace(". ", ".\n"))
 
@@ -463,9 +503,11 @@ first, second = Moments.of(X[:10]), Moments.of(X[10:])
 halfway = prior.updated(first)
 for stepwise, at_once in zip(halfway.updated(second), prior.updated(data), strict=True):
     assert_allclose(stepwise, at_once)
-assert_allclose(prior.log_evidence(first) + halfway.log_evidence(second), prior.log_evidence(data))
-# The likelihood is a product over samples, so the order of multiplying cannot matter, and K(halfway)
-# cancels between the two ratios.
+assert_allclose(
+    prior.log_evidence(first) + halfway.log_evidence(second), prior.log_evidence(data)
+)
+# The likelihood is a product over samples, so the order of multiplying cannot matter,
+# and K(halfway) cancels between the two ratios.
 
 # %% [markdown]
 # **2.** Why not avoid choosing, and let $\eta$ go to zero? Watch the posterior mean and the log evidence as
@@ -476,10 +518,14 @@ found = []
 for eta in 1e-4, 1e-8, 1e-12:
     vague = prior._replace(eta=eta)
     found.append(vague.log_evidence(data))
-    print(f"eta = {eta:.0e}: posterior mean {vague.updated(data).mu[0]:.3f}, log evidence {found[-1]:.1f}")
+    print(
+        f"eta = {eta:.0e}: posterior mean {vague.updated(data).mu[0]:.3f}, log "
+        f"evidence {found[-1]:.1f}"
+    )
 assert_allclose(np.diff(found), d / 2 * np.log(1e-4), atol=1e-3)
-# The posterior settles, but the evidence falls for ever, as (d/2) log eta: a prior that allows any mean
-# predicts none. A marker has two means where another protein has one, so a flat prior never finds a marker.
+# The posterior settles, but the evidence falls for ever, as (d/2) log eta: a prior that
+# allows any mean predicts none. A marker has two means where another protein has one,
+# so a flat prior never finds a marker.
 
 # %% [markdown]
 # **3.** Protein `a` is near 50 with a standard deviation of 5, and protein `b` near 2 with a standard
@@ -498,7 +544,8 @@ laid_out = by_name.resolve(np.array(["b", "a"]), np.arange(2))
 print(f"nu = {laid_out.nu:.1f}")
 assert_allclose(laid_out.psi / laid_out.nu, np.diag([0.1**2, 5**2]))
 assert_allclose(laid_out.nu, 2 / 0.3**2)
-# One nu and one eta serve all the proteins. Here both ask for the same; otherwise the vaguer one is used.
+# One nu and one eta serve all the proteins. Here both ask for the same; otherwise the
+# vaguer one is used.
 
 # %% [markdown]
 # ## To take away

@@ -46,7 +46,9 @@ rng = np.random.default_rng(seed)
 
 # %%
 names, ill = np.array(list("abcd")), np.arange(N) % 2 == 1
-X = pd.DataFrame(rng.normal(size=(N, 4)) + np.outer(ill, [1.5, 0.6, 0, 0]), columns=names)
+X = pd.DataFrame(
+    rng.normal(size=(N, 4)) + np.outer(ill, [1.5, 0.6, 0, 0]), columns=names
+)
 prior = NormalWishart.from_moments(mean=0, mean_var=4, precision=1, precision_var=0.04)
 
 # %% [markdown]
@@ -121,7 +123,9 @@ show_source(blocks, log_evidence)
 def three(X, ill):
     """The prior and the moments of all the proteins, for each of the three blocks."""
     order = np.arange(X.shape[1])
-    return [prior.resolve(order, order)] * 3, [Moments.of(rows) for rows in (X[~ill], X[ill], X)]
+    return [prior.resolve(order, order)] * 3, [
+        Moments.of(rows) for rows in (X[~ill], X[ill], X)
+    ]
 
 
 # %% [markdown]
@@ -131,22 +135,40 @@ def three(X, ill):
 
 # %%
 def sampled_likelihood(rows):
-    """The log likelihood of one block, at each of many parameters drawn from its prior."""
+    """The log likelihood of one block, at each of many parameters drawn from its
+    prior.
+    """
     d = rows.shape[1]
     h = prior.resolve(np.arange(d), np.arange(d)).block(np.arange(d))
-    Gamma = stats.wishart(h.nu, np.linalg.inv(h.psi)).rvs(draws, rng).reshape(draws, d, d)
-    m = h.mu + (np.linalg.cholesky(np.linalg.inv(h.eta * Gamma)) @ rng.normal(size=(draws, d, 1)))[..., 0]
+    Gamma = (
+        stats.wishart(h.nu, np.linalg.inv(h.psi)).rvs(draws, rng).reshape(draws, d, d)
+    )
+    m = (
+        h.mu
+        + (
+            np.linalg.cholesky(np.linalg.inv(h.eta * Gamma))
+            @ rng.normal(size=(draws, d, 1))
+        )[..., 0]
+    )
     gaps, log_det = rows - m[:, None], np.log(np.linalg.det(Gamma / (2 * np.pi)))
     return (len(rows) * log_det - (gaps @ Gamma * gaps).sum(axis=(1, 2))) / 2
 
 
 tiny, status, p = X.values[:4, :3], ill[:4], rng.beta(1, 1, draws)
-factors = [sampled_likelihood(rows) for rows in (tiny[status, :2], tiny[~status, :2], tiny[:, 2:])]
+factors = [
+    sampled_likelihood(rows)
+    for rows in (tiny[status, :2], tiny[~status, :2], tiny[:, 2:])
+]
 likelihood = np.exp(sum(factors)) * p**2 * (1 - p) ** 2
 error = stats.sem(likelihood) / likelihood.mean()
 
-formula = log_evidence(*three(tiny, status), np.array([0, 1])) + special.betaln(1 + 2, 1 + 2)
-print(f"by simulation {np.log(likelihood.mean()):.2f} ± {error:.2f}, by formula {formula:.2f}")
+formula = log_evidence(*three(tiny, status), np.array([0, 1])) + special.betaln(
+    1 + 2, 1 + 2
+)
+print(
+    f"by simulation {np.log(likelihood.mean()):.2f} ± {error:.2f}, by formula "
+    f"{formula:.2f}"
+)
 assert abs(np.log(likelihood.mean()) - formula) < 4 * error
 
 # %% [markdown]
@@ -156,7 +178,11 @@ assert abs(np.log(likelihood.mean()) - formula) < 4 * error
 
 # %%
 def subsets(P):
-    return [np.array(panel, dtype=int) for size in range(P + 1) for panel in combinations(range(P), size)]
+    return [
+        np.array(panel, dtype=int)
+        for size in range(P + 1)
+        for panel in combinations(range(P), size)
+    ]
 
 
 panels = subsets(4)
@@ -173,7 +199,9 @@ assert_allclose(selector.panels_["probability"], np.sort(posterior)[::-1])
 inside = np.array([np.isin(range(4), panel) for panel in panels])
 assert_allclose(selector.inclusion_, posterior @ inside)
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(7.6, 3), width_ratios=[3, 1], sharey=True)
+figure, (left, right) = plt.subplots(
+    1, 2, figsize=(7.6, 3), width_ratios=[3, 1], sharey=True
+)
 left.bar(["".join(names[panel]) or "none" for panel in panels], posterior, color=BLUE)
 left.set(xlabel="markers", ylabel="posterior probability")
 left.tick_params(axis="x", rotation=90)
@@ -195,22 +223,35 @@ cohort = np.arange(N) >= N // 2
 
 def log_bayes_factor(gap, mean_var):
     values = np.vstack([spread - gap / 2, spread + gap / 2])
-    priors = [NormalWishart.from_moments(0, mean_var, 1, 0.04).resolve(names[:1], np.arange(1))] * 3
+    priors = [
+        NormalWishart.from_moments(0, mean_var, 1, 0.04).resolve(
+            names[:1], np.arange(1)
+        )
+    ] * 3
     data = three(values, cohort)[1]
-    return log_evidence(priors, data, np.arange(1)) - log_evidence(priors, data, np.arange(0))
+    return log_evidence(priors, data, np.arange(1)) - log_evidence(
+        priors, data, np.arange(0)
+    )
 
 
 for mean_var in 1, 100, 10_000:
-    plt.plot(gaps, [log_bayes_factor(gap, mean_var) for gap in gaps], label=f"V(m) = {mean_var:,}")
+    plt.plot(
+        gaps,
+        [log_bayes_factor(gap, mean_var) for gap in gaps],
+        label=f"V(m) = {mean_var:,}",
+    )
 plt.axhline(0, color=GREY)
 plt.gca().set(
-    xlabel="gap between the cohorts, in standard deviations", ylabel="log Bayes factor for a marker"
+    xlabel="gap between the cohorts, in standard deviations",
+    ylabel="log Bayes factor for a marker",
 )
 plt.legend()
 plt.show()
 
 assert log_bayes_factor(0, 1) < 0 < log_bayes_factor(1.5, 10_000)
-assert_allclose(log_bayes_factor(0, 100) - log_bayes_factor(0, 10_000), np.log(10), atol=1e-3)
+assert_allclose(
+    log_bayes_factor(0, 100) - log_bayes_factor(0, 10_000), np.log(10), atol=1e-3
+)
 
 # %% [markdown]
 # With no gap, the data count against a marker. The charge is the factor $\sqrt{\eta / (\eta + n)}$ in the
@@ -240,12 +281,19 @@ assert_allclose(log_bayes_factor(0, 100) - log_bayes_factor(0, 10_000), np.log(1
 
 # %%
 design = Design(P=3, N=20, prior=prior)
-simulated = [Studies(design, panel, 5000, [seed, k]) for k, panel in enumerate(subsets(3))]
-stated = special.softmax(np.vstack([log_evidences(studies, design) for studies in simulated]), axis=1)
+simulated = [
+    Studies(design, panel, 5000, [seed, k]) for k, panel in enumerate(subsets(3))
+]
+stated = special.softmax(
+    np.vstack([log_evidences(studies, design) for studies in simulated]), axis=1
+)
 truth = np.repeat(np.arange(8), 5000)
 
 wrong = stated.argmax(axis=1) != truth
-print(f"error rate {wrong.mean():.3f}; the posterior expected {1 - stated.max(axis=1).mean():.3f}")
+print(
+    f"error rate {wrong.mean():.3f}; the posterior expected "
+    f"{1 - stated.max(axis=1).mean():.3f}"
+)
 assert abs(wrong.mean() - (1 - stated.max(axis=1).mean())) < 4 * stats.sem(wrong)
 
 for lean in 0.5, 2:  # rules that lean towards fewer markers, or towards more
@@ -309,7 +357,9 @@ plt.show()
 
 # %%
 def visit(M, found, log_det=0.0):
-    """Append (log|M|, q) for every subset to `found`, and return how many entries were updated."""
+    """Append (log|M|, q) for every subset to `found`, and return how many entries were
+    updated.
+    """
     if len(M) == 1:  # only the corner is left
         found.append((log_det, -M[0, 0]))
         return 0
@@ -334,7 +384,10 @@ def visit(M, found, log_det=0.0):
 
 # %%
 P = 12
-wide = pd.DataFrame(rng.normal(size=(N, P)) + np.outer(ill, np.arange(P) < 3), columns=list("abcdefghijkl"))
+wide = pd.DataFrame(
+    rng.normal(size=(N, P)) + np.outer(ill, np.arange(P) < 3),
+    columns=list("abcdefghijkl"),
+)
 members = np.arange(2**P)[:, None] >> np.arange(P)[::-1] & 1
 size = members.sum(axis=1)
 
@@ -346,7 +399,10 @@ def every_block(h, data):
     assert work < 6 * 2**P
     (log_det, q), eta, half = np.transpose(found), h.eta_for(size), np.arange(P) / 2
     gammas = np.append(
-        0, np.cumsum(special.gammaln((h.nu + n) / 2 - half) - special.gammaln(h.nu / 2 - half))
+        0,
+        np.cumsum(
+            special.gammaln((h.nu + n) / 2 - half) - special.gammaln(h.nu / 2 - half)
+        ),
     )
     total = gammas[size] + size / 2 * (np.log(eta / (eta + n)) - n * np.log(np.pi))
     total += h.nu / 2 * members @ np.log(np.diag(h.psi))
@@ -361,11 +417,17 @@ by_recursion = healthy + patients + common[::-1]
 
 # %%
 for k in rng.integers(2**P, size=30):
-    assert_allclose(by_recursion[k], log_evidence(*three(wide.values, ill), np.flatnonzero(members[k])))
+    assert_allclose(
+        by_recursion[k],
+        log_evidence(*three(wide.values, ill), np.flatnonzero(members[k])),
+    )
 
 searched = PanelSelector(Partition(prior), search="exact").fit(wide, ill)
 assert_allclose(searched.inclusion_, special.softmax(by_recursion) @ members, atol=1e-9)
-print(f"{searched.visited_:,} partitions; the best has the markers {', '.join(searched.panel_)}")
+print(
+    f"{searched.visited_:,} partitions; the best has the markers "
+    f"{', '.join(searched.panel_)}"
+)
 
 # %% [markdown]
 # Only `a`, `b` and `c` are real. Anything else came in on chance differences and chance correlations, helped
@@ -394,10 +456,15 @@ print(f"{searched.visited_:,} partitions; the best has the markers {', '.join(se
 
 # %%
 M, b = np.cov(wide.T), wide.values[0]
-A, c, inverse, g = [0, 4, 5], [1, 2, 3, *range(6, P)], np.linalg.inv(M), np.linalg.solve(M, b)
+A = [0, 4, 5]
+c = [1, 2, 3, *range(6, P)]
+inverse = np.linalg.inv(M)
+g = np.linalg.solve(M, b)
 M_cc, inverse_AA = M[np.ix_(c, c)], inverse[np.ix_(A, A)]
 assert_allclose(np.linalg.det(M_cc), np.linalg.det(M) * np.linalg.det(inverse_AA))
-assert_allclose(b[c] @ np.linalg.solve(M_cc, b[c]), b @ g - g[A] @ np.linalg.solve(inverse_AA, g[A]))
+assert_allclose(
+    b[c] @ np.linalg.solve(M_cc, b[c]), b @ g - g[A] @ np.linalg.solve(inverse_AA, g[A])
+)
 
 # %% [markdown]
 # This is how `Partition` describes its blocks to the search. It also scales each matrix to a unit diagonal,
@@ -452,9 +519,15 @@ def sparse(P):
 s = np.arange(22)
 assert_allclose(sparse(100)[1] / 100 / sparse(100)[0], 1 / (2 * 100), rtol=1e-3)
 
-plt.bar(s - 0.2, special.comb(21, s) / 2**21, 0.4, color=BLUE, label="uniform (the paper)")
+plt.bar(
+    s - 0.2, special.comb(21, s) / 2**21, 0.4, color=BLUE, label="uniform (the paper)"
+)
 plt.bar(s + 0.2, sparse(21), 0.4, color=RED, label="sparse")
-plt.gca().set(xlabel="number of markers among 21 proteins", ylabel="prior probability", xticks=s[::3])
+plt.gca().set(
+    xlabel="number of markers among 21 proteins",
+    ylabel="prior probability",
+    xticks=s[::3],
+)
 plt.legend()
 plt.show()
 
@@ -474,9 +547,15 @@ plt.show()
 count = inside.sum(axis=1)
 beliefs = {
     "uniform": ({}, np.ones(16)),
-    "sparse": ({"prior": PanelPrior("sparse")}, sparse(4)[count] / special.comb(4, count)),
+    "sparse": (
+        {"prior": PanelPrior("sparse")},
+        sparse(4)[count] / special.comb(4, count),
+    ),
     "exactly two": ({"size": 2}, count == 2),
-    "d favoured": ({"prior": PanelPrior("uniform", odds={"d": 10})}, 10 ** inside[:, 3]),
+    "d favoured": (
+        {"prior": PanelPrior("uniform", odds={"d": 10})},
+        10 ** inside[:, 3],
+    ),
     "a interacts with b": (
         {"prior": PanelPrior("uniform", pairs=[("a", "b")], pair_odds=5)},
         5 ** (inside[:, 0] == inside[:, 1]),
@@ -484,8 +563,12 @@ beliefs = {
 }
 inclusion = {}
 for label, (settings, by_hand) in beliefs.items():
-    inclusion[label] = PanelSelector(Partition(prior), **settings).fit(X, ill).inclusion_
-    assert_allclose(inclusion[label], (by_hand * posterior) @ inside / (by_hand @ posterior))
+    inclusion[label] = (
+        PanelSelector(Partition(prior), **settings).fit(X, ill).inclusion_
+    )
+    assert_allclose(
+        inclusion[label], (by_hand * posterior) @ inside / (by_hand @ posterior)
+    )
 pd.DataFrame(inclusion, index=names).T.map("{:.3f}".format)
 
 # %% [markdown]
@@ -495,14 +578,22 @@ pd.DataFrame(inclusion, index=names).T.map("{:.3f}".format)
 # rule, and compare it with the most probable partition on the simulated studies, under both costs.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The cost is a sum over proteins, so each is decided alone: name it if its inclusion probability is over 1/2.
+# The cost is a sum over proteins, so each is decided alone: name it if its inclusion
+# probability is over 1/2.
 masks = np.array([np.isin(range(3), panel) for panel in subsets(3)])
-rules = {"most probable": masks[stated.argmax(axis=1)], "one at a time": stated @ masks > 0.5}
+rules = {
+    "most probable": masks[stated.argmax(axis=1)],
+    "one at a time": stated @ masks > 0.5,
+}
 costs = {}
 for label, named in rules.items():
     mistakes = (named != masks[truth]).sum(axis=1)
     costs[label] = (mistakes > 0).mean(), mistakes.mean()
-    print("{}: {:.3f} wrong partitions, {:.3f} wrong proteins".format(label, *costs[label]))
+    print(
+        "{}: {:.3f} wrong partitions, {:.3f} wrong proteins".format(
+            label, *costs[label]
+        )
+    )
 assert costs["most probable"][0] < costs["one at a time"][0]
 assert costs["most probable"][1] > costs["one at a time"][1]
 
@@ -511,12 +602,15 @@ assert costs["most probable"][1] > costs["one at a time"][1]
 # the model's verdict with a t test's.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-spreading = X.assign(d=np.where(ill, 3, 1) * X["d"].groupby(ill).transform(stats.zscore))
+spreading = X.assign(
+    d=np.where(ill, 3, 1) * X["d"].groupby(ill).transform(stats.zscore)
+)
 probability = PanelSelector(Partition(prior)).fit(spreading, ill).inclusion_[3]
 p_value = stats.ttest_ind(spreading["d"][ill], spreading["d"][~ill]).pvalue
 print(f"inclusion probability {probability:.3f}, p-value {p_value:.3f}")
 assert probability > 0.9 and p_value > 0.9
-# Each cohort has its own precision, so any difference in distribution that a Gaussian can see will count.
+# Each cohort has its own precision, so any difference in distribution that a Gaussian
+# can see will count.
 
 # %% [markdown]
 # **3.** Break the model. Protein `c` has nothing to do with the disease. Make it follow the marker `a` within
@@ -525,12 +619,19 @@ assert probability > 0.9 and p_value > 0.9
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 partner = X["a"] - X["a"].groupby(ill).transform("mean")
-loose = PanelSelector(Partition(NormalWishart.from_moments(0, 4, precision=1, precision_var=0.25)))
-before, after = (loose.fit(table, ill).inclusion_[2] for table in (X, X.assign(c=partner + 0.3 * X["c"])))
+loose = PanelSelector(
+    Partition(NormalWishart.from_moments(0, 4, precision=1, precision_var=0.25))
+)
+before, after = (
+    loose.fit(table, ill).inclusion_[2]
+    for table in (X, X.assign(c=partner + 0.3 * X["c"]))
+)
 print(f"inclusion probability of c: {before:.3f} before, {after:.3f} after")
 assert before < 0.5 and after > 0.99
-# Markers are assumed independent of the rest, so whatever is correlated with a marker must join it.
-# The partition follows the correlations as much as the disease. Chapter 6 starts from here.
+# Markers are assumed independent of the rest, so whatever is correlated with a marker
+# must join it.
+# The partition follows the correlations as much as the disease. Chapter 6 starts from
+# here.
 
 # %% [markdown]
 # ## To take away

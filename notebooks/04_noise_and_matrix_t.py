@@ -30,8 +30,22 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 from scipy.linalg import block_diag
 
-from bmslit import NoisyPartition, NormalWishart, PanelPrior, PanelSelector, Partition, Wishart
-from bmslit.evaluate.simulation import NOISE, Design, Studies, error_rates, log_evidences, most_probable
+from bmslit import (
+    NoisyPartition,
+    NormalWishart,
+    PanelPrior,
+    PanelSelector,
+    Partition,
+    Wishart,
+)
+from bmslit.evaluate.simulation import (
+    NOISE,
+    Design,
+    Studies,
+    error_rates,
+    log_evidences,
+    most_probable,
+)
 from bmslit.panel import noisy, partition
 from bmslit.panel.conjugacy import Hyper
 from bmslit.panel.moments import Moments, log_det
@@ -123,15 +137,21 @@ rng = np.random.default_rng(seed)
 def log_matrix_t(gaps, q, Omega):
     """`gaps` holds the n vectors, less their centres, as rows."""
     n, d = gaps.shape
-    gammas = special.multigammaln((q + n + d - 1) / 2, d) - special.multigammaln((q + d - 1) / 2, d)
+    gammas = special.multigammaln((q + n + d - 1) / 2, d) - special.multigammaln(
+        (q + d - 1) / 2, d
+    )
     spread = log_det(np.eye(d) + np.linalg.solve(Omega, gaps.T @ gaps))
     return gammas - n / 2 * log_det(np.pi * Omega) - (q + n + d - 1) / 2 * spread
 
 
 nu, psi, errors = 9.0, np.array([[8.0, 2.0], [2.0, 5.0]]), rng.normal(size=(4, 2))
 Gamma = stats.wishart(nu, np.linalg.inv(psi)).rvs(draws, rng)
-likelihood = np.linalg.det(Gamma / (2 * np.pi)) ** 2 * np.exp(-(errors @ Gamma * errors).sum(axis=(1, 2)) / 2)
-assert abs(likelihood.mean() - np.exp(log_matrix_t(errors, nu + 1 - 2, psi))) < 4 * stats.sem(likelihood)
+likelihood = np.linalg.det(Gamma / (2 * np.pi)) ** 2 * np.exp(
+    -(errors @ Gamma * errors).sum(axis=(1, 2)) / 2
+)
+assert abs(
+    likelihood.mean() - np.exp(log_matrix_t(errors, nu + 1 - 2, psi))
+) < 4 * stats.sem(likelihood)
 
 # %% [markdown]
 # ## First approximation: the noise is Gaussian
@@ -169,7 +189,11 @@ for n in 10, 100, 1000:
         misses = []
         for Gamma in stats.wishart(q + 1, np.eye(2) / q).rvs(repeats, rng):
             gaps = rng.normal(size=(n, 2)) @ np.linalg.cholesky(np.linalg.inv(Gamma)).T
-            misses.append(abs(stats.norm.logpdf(gaps).sum() - log_matrix_t(gaps, q, q * np.eye(2))))
+            misses.append(
+                abs(
+                    stats.norm.logpdf(gaps).sum() - log_matrix_t(gaps, q, q * np.eye(2))
+                )
+            )
         typical.append(np.median(misses))
     plt.loglog(degrees, typical, marker="o", label=f"{n} people")
     assert typical[-1] < 0.01 and (n < 1000 or typical[0] > 10)
@@ -222,11 +246,14 @@ plt.show()
 # (16) and $F$.
 
 # %%
-block, x = Hyper(mu=np.zeros(2), eta=0.4, nu=nu, psi=psi), rng.normal(3, 1, size=(15, 2))
+block = Hyper(mu=np.zeros(2), eta=0.4, nu=nu, psi=psi)
+x = rng.normal(3, 1, size=(15, 2))
 mean = x.mean(axis=0)
 Pi = psi + 15 * block.eta / (15 + block.eta) * np.outer(mean, mean)
 log_F = np.log(block.eta / (block.eta + 15)) + nu / 2 * (log_det(psi) - log_det(Pi))
-assert_allclose(log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_evidence(Moments.of(x)))
+assert_allclose(
+    log_F + log_matrix_t(x - mean, nu + 1 - 2, Pi), block.log_evidence(Moments.of(x))
+)
 
 # %% [markdown]
 # Last, this matrix t too is replaced by its Gaussian limit:
@@ -282,9 +309,13 @@ show_source(noisy.gaussian, noisy.log_evidence)
 
 # %%
 ill = np.arange(40) % 4 == 0
-Y = pd.DataFrame(rng.normal(1, 1.2, size=(40, 3)) + np.outer(ill, [2, 1, 0]), columns=list("abc"))
+Y = pd.DataFrame(
+    rng.normal(1, 1.2, size=(40, 3)) + np.outer(ill, [2, 1, 0]), columns=list("abc")
+)
 eta, nu, nu_e, psi_e = 0.2, 50, 30, 12  # with mu = 0 and Psi = nu I
-model = NoisyPartition(NormalWishart(mu=0, eta=eta, nu=nu, scale=1 / nu), Wishart(nu=nu_e, scale=1 / psi_e))
+model = NoisyPartition(
+    NormalWishart(mu=0, eta=eta, nu=nu, scale=1 / nu), Wishart(nu=nu_e, scale=1 / psi_e)
+)
 fitted = PanelSelector(model).fit(Y, ill).model_
 
 
@@ -299,9 +330,19 @@ def by_hand(rows):
 total, common_centre, common_covariance = by_hand(Y.values[:, 2:])
 for rows in Y.values[ill], Y.values[~ill]:
     log_F, centre, covariance = by_hand(rows[:, :2])
-    Sigma = psi_e * np.eye(3) / (nu_e + 1 - 3) + block_diag(covariance, common_covariance)
-    total += log_F + stats.multivariate_normal([*centre, *common_centre], Sigma).logpdf(rows).sum()
-assert_allclose(noisy.log_evidence(fitted.priors_, fitted.moments_, np.array([0, 1]), fitted.noise_), total)
+    Sigma = psi_e * np.eye(3) / (nu_e + 1 - 3) + block_diag(
+        covariance, common_covariance
+    )
+    total += (
+        log_F
+        + stats.multivariate_normal([*centre, *common_centre], Sigma).logpdf(rows).sum()
+    )
+assert_allclose(
+    noisy.log_evidence(
+        fitted.priors_, fitted.moments_, np.array([0, 1]), fitted.noise_
+    ),
+    total,
+)
 
 # %% [markdown]
 # > **A departure from the paper.** As we read the printed (17), its last factors are ${|\Sigma_k|}^{-1/2}$
@@ -322,9 +363,14 @@ def without_cohort_sizes(studies):
     for panel in (panel for panels in studies.design.panels() for panel in panels):
         score = noisy.log_evidence([prior] * 3, studies.moments, panel, noise)
         three = partition.blocks([prior] * 3, studies.moments, panel)
-        for (block, data, columns), cohorts in zip(three, ([first], [second], [first, second]), strict=True):
-            precision = np.linalg.inv(noisy.gaussian(block, data, noise[np.ix_(columns, columns)])[1])
-            for cohort in cohorts:  # keep one person's share of the cohort's Gaussian factor
+        for (block, data, columns), cohorts in zip(
+            three, ([first], [second], [first, second]), strict=True
+        ):
+            precision = np.linalg.inv(
+                noisy.gaussian(block, data, noise[np.ix_(columns, columns)])[1]
+            )
+            # keep one person's share of the cohort's Gaussian factor
+            for cohort in cohorts:
                 factor = cohort.block(columns).log_likelihood(data.mean, precision)
                 score -= factor * (1 - 1 / np.maximum(cohort.n, 1))
         scores.append(score)
@@ -335,8 +381,15 @@ def derived(studies):
     return most_probable(log_evidences(studies, studies.design), studies.design)
 
 
-rates = error_rates(Design(3, 1000, noise=NOISE), {"derived": derived, "as read": without_cohort_sizes}, 1000)
-print(f"error rate: {rates['derived'].rate:.1f}% as derived, {rates['as read'].rate:.1f}% as read")
+rates = error_rates(
+    Design(3, 1000, noise=NOISE),
+    {"derived": derived, "as read": without_cohort_sizes},
+    1000,
+)
+print(
+    f"error rate: {rates['derived'].rate:.1f}% as derived, "
+    f"{rates['as read'].rate:.1f}% as read"
+)
 assert rates["derived"].rate < 5 and rates["as read"].rate > 30
 
 # %% [markdown]
@@ -363,30 +416,48 @@ assert rates["derived"].rate < 5 and rates["as read"].rate > 30
 
 # %%
 def grid(nu, psi, points=250):
-    """Variances at which to evaluate, and log weights, for averaging over a Wishart precision with d = 1."""
+    """Variances at which to evaluate, and log weights, for averaging over a Wishart
+    precision with d = 1.
+    """
     law = stats.gamma(nu / 2, scale=2 / psi.item())
     precision = np.geomspace(law.ppf(1e-40), law.isf(1e-20), points)
     return 1 / precision, special.log_softmax(law.logpdf(precision) + np.log(precision))
 
 
 def one_protein(design, data, first=False, second=False):
-    """Each study's log evidence without the marker and with it, making only the approximations asked for."""
+    """Each study's log evidence without the marker and with it, making only the
+    approximations asked for.
+    """
     prior, (nu_e, psi_e) = design.resolve()
     h = prior.block(np.arange(1))
     noise, noise_weight = (psi_e.ravel() / nu_e, 0.0) if first else grid(nu_e, psi_e)
     each, (own, weight) = [], grid(h.nu, h.psi)
     for n, mean, S in data:
-        n, b, S = np.reshape(n, (-1, 1, 1)), np.reshape(mean - h.mu, (-1, 1, 1)), np.reshape(S, (-1, 1, 1))
+        n = np.reshape(n, (-1, 1, 1))
+        b = np.reshape(mean - h.mu, (-1, 1, 1))
+        S = np.reshape(S, (-1, 1, 1))
         if second:
             Pi = h.psi + n * h.eta / (n + h.eta) * b**2
-            v, log_F = Pi / h.nu + noise[:, None], np.log(h.eta / (h.eta + n) * (h.psi / Pi) ** h.nu) / 2
+            v = Pi / h.nu + noise[:, None]
+            log_F = np.log(h.eta / (h.eta + n) * (h.psi / Pi) ** h.nu) / 2
             terms = log_F - n / 2 * np.log(2 * np.pi * v) - S / (2 * v)
         else:
             v = own + noise[:, None]
             spread = v + n * own / h.eta
-            terms = weight - (n * np.log(2 * np.pi * v) + np.log(spread / v) + S / v + n * b**2 / spread) / 2
+            terms = (
+                weight
+                - (
+                    n * np.log(2 * np.pi * v)
+                    + np.log(spread / v)
+                    + S / v
+                    + n * b**2 / spread
+                )
+                / 2
+            )
         each.append(special.logsumexp(terms, axis=2))
-    return special.logsumexp(np.stack([each[2], each[0] + each[1]], axis=1) + noise_weight, axis=2)
+    return special.logsumexp(
+        np.stack([each[2], each[0] + each[1]], axis=1) + noise_weight, axis=2
+    )
 
 
 # %% [markdown]
@@ -396,13 +467,22 @@ def one_protein(design, data, first=False, second=False):
 
 # %%
 def setting(N, ratio, nu=1e5, nu_e=1e5, P=1):
-    """Biological variance 1 and noise variance `ratio`, known with nu and nu_e degrees of freedom."""
-    return Design(P, N, NormalWishart.from_moments(0, 25, 1, 2 / nu), Wishart(nu_e, 1 / (nu_e * ratio)))
+    """Biological variance 1 and noise variance `ratio`, known with nu and nu_e degrees
+    of freedom.
+    """
+    return Design(
+        P,
+        N,
+        NormalWishart.from_moments(0, 25, 1, 2 / nu),
+        Wishart(nu_e, 1 / (nu_e * ratio)),
+    )
 
 
 design = setting(N=30, ratio=1, nu=20, nu_e=20)
 studies = Studies(design, np.arange(1), 10, seed)
-assert_allclose(one_protein(design, studies.moments, True, True), log_evidences(studies, design))
+assert_allclose(
+    one_protein(design, studies.moments, True, True), log_evidences(studies, design)
+)
 
 quiet = one_protein(setting(N=30, ratio=1e-10, nu=20, nu_e=20), studies.moments)
 assert_allclose(quiet, log_evidences(studies, design._replace(noise=None)), atol=1e-6)
@@ -415,17 +495,27 @@ assert_allclose(quiet, log_evidences(studies, design._replace(noise=None)), atol
 
 # %%
 def by_simulation(design, y, ill, markers):
-    """The log of (11) without J, and its standard error, when the first `markers` proteins are the panel."""
+    """The log of (11) without J, and its standard error, when the first `markers`
+    proteins are the panel.
+    """
     (prior, (nu_e, psi_e)), (N, P) = design.resolve(), y.shape
-    covariance = np.kron(np.eye(N), stats.invwishart(nu_e, psi_e).rvs(draws // 5, rng).reshape(-1, P, P))
+    covariance = np.kron(
+        np.eye(N), stats.invwishart(nu_e, psi_e).rvs(draws // 5, rng).reshape(-1, P, P)
+    )
     plus, minus = np.split(np.arange(P), [markers])
     for rows, columns in (ill, plus), (~ill, plus), (ill | ~ill, minus):
         if d := len(columns):
             h, C = prior.block(columns), np.zeros((draws // 5, P, P))
-            C[:, columns[:, None], columns] = stats.invwishart(h.nu, h.psi).rvs(len(C), rng).reshape(-1, d, d)
-            covariance += np.kron(np.diag(rows) + np.outer(rows, rows) / h.eta, C)  # own spread + shared mean
+            C[:, columns[:, None], columns] = (
+                stats.invwishart(h.nu, h.psi).rvs(len(C), rng).reshape(-1, d, d)
+            )
+            # own spread + shared mean
+            covariance += np.kron(np.diag(rows) + np.outer(rows, rows) / h.eta, C)
     gaps = (y - prior.mu).ravel()
-    density = np.exp(-(log_det(2 * np.pi * covariance) + np.linalg.solve(covariance, gaps) @ gaps) / 2)
+    density = np.exp(
+        -(log_det(2 * np.pi * covariance) + np.linalg.solve(covariance, gaps) @ gaps)
+        / 2
+    )
     return np.log(density.mean()), stats.sem(density) / density.mean()
 
 
@@ -444,14 +534,23 @@ for markers, by_grid in enumerate(one_protein(design, data)[0]):
 # varies one thing, and the degrees of freedom that it does not vary are 100,000.
 
 # %%
-STEPS = {"first alone": (True, False), "second alone": (False, True), "both: equation (17)": (True, True)}
+STEPS = {
+    "first alone": (True, False),
+    "second alone": (False, True),
+    "both: equation (17)": (True, True),
+}
 
 
 def miss(design):
-    """The mean absolute error of the log Bayes factor, for each choice of approximations."""
+    """The mean absolute error of the log Bayes factor, for each choice of
+    approximations.
+    """
     moments = Studies(design, np.arange(0), repeats, seed).moments
     exact = np.diff(one_protein(design, moments))
-    return [np.abs(np.diff(one_protein(design, moments, *made)) - exact).mean() for made in STEPS.values()]
+    return [
+        np.abs(np.diff(one_protein(design, moments, *made)) - exact).mean()
+        for made in STEPS.values()
+    ]
 
 
 degrees, ratios = np.logspace(1, 4, 4), np.logspace(-2, 2, 5)
@@ -461,11 +560,32 @@ by_ratio = np.array([miss(setting(100, ratio)) for ratio in ratios])
 
 # %%
 figure, axes = plt.subplots(1, 3, figsize=(7.8, 3.2), sharey=True)
-axes[2].plot(ratios, np.log1p(ratios) / 2, color=GREY, linewidth=7, alpha=0.5, label="log(1 + r) / 2")
-for ax, along, table in zip(axes, (degrees, degrees, ratios), (by_nu_e, by_nu, by_ratio), strict=True):
-    for name, row, color, style in zip(STEPS, table.T, (GREEN, BLUE, RED), ("s-", "o-", "x:"), strict=True):
-        ax.loglog(along, row, style, color=color, label=name, markersize=8 if color == RED else 4)
-axes[0].set(xlabel=r"the noise's $\nu_\varepsilon$, at r = 1", ylabel="error of the log Bayes factor")
+axes[2].plot(
+    ratios,
+    np.log1p(ratios) / 2,
+    color=GREY,
+    linewidth=7,
+    alpha=0.5,
+    label="log(1 + r) / 2",
+)
+for ax, along, table in zip(
+    axes, (degrees, degrees, ratios), (by_nu_e, by_nu, by_ratio), strict=True
+):
+    for name, row, color, style in zip(
+        STEPS, table.T, (GREEN, BLUE, RED), ("s-", "o-", "x:"), strict=True
+    ):
+        ax.loglog(
+            along,
+            row,
+            style,
+            color=color,
+            label=name,
+            markersize=8 if color == RED else 4,
+        )
+axes[0].set(
+    xlabel=r"the noise's $\nu_\varepsilon$, at r = 1",
+    ylabel="error of the log Bayes factor",
+)
 axes[1].set(xlabel=r"the blocks' $\nu$, at r = 0.01")
 axes[2].set(xlabel="noise ratio r")
 figure.legend(*axes[2].get_legend_handles_labels(), loc="outside lower center", ncols=4)
@@ -504,11 +624,19 @@ rows, data = {}, [Moments.of(rows) for rows in (y[~ill], y[ill], y)]
 for ratio in 0.01, 1, 10:
     pair = setting(8, ratio, nu=2000, nu_e=2000, P=2)
     prior, (nu_e, psi_e) = pair.resolve()
-    formula = [noisy.log_evidence([prior] * 3, data, np.arange(s), psi_e / (nu_e - 1)) for s in range(3)]
+    formula = [
+        noisy.log_evidence([prior] * 3, data, np.arange(s), psi_e / (nu_e - 1))
+        for s in range(3)
+    ]
     simulated = [by_simulation(pair, y, ill, s)[0] for s in range(3)]
-    rows[f"r = {ratio}"] = [*(np.diff(formula) - np.diff(simulated)), -np.log1p(ratio) / 2]
+    rows[f"r = {ratio}"] = [
+        *(np.diff(formula) - np.diff(simulated)),
+        -np.log1p(ratio) / 2,
+    ]
     assert np.ptp(rows[f"r = {ratio}"]) < 0.15
-pd.DataFrame(rows, ["error for the first marker", "for the second", "predicted"]).T.map("{:z.1f}".format)
+pd.DataFrame(rows, ["error for the first marker", "for the second", "predicted"]).T.map(
+    "{:z.1f}".format
+)
 
 # %% [markdown]
 # ### At the paper's settings
@@ -521,19 +649,39 @@ pd.DataFrame(rows, ["error for the first marker", "for the second", "predicted"]
 design, found = Design(1, 1000, noise=NOISE), []
 for markers, color, label in (0, BLUE, "no marker"), (1, RED, "a marker"):
     studies = Studies(design, np.arange(markers), 10 * repeats, [seed, markers])
-    pieces = ([Moments(*(a[k::10] for a in m)) for m in studies.moments] for k in range(10))
-    exact = np.stack([one_protein(design, piece) for piece in pieces], axis=1).reshape(-1, 2)
+    pieces = (
+        [Moments(*(a[k::10] for a in m)) for m in studies.moments] for k in range(10)
+    )
+    exact = np.stack([one_protein(design, piece) for piece in pieces], axis=1).reshape(
+        -1, 2
+    )
     approximate = log_evidences(studies, design)
-    plt.scatter(np.diff(exact), np.diff(approximate), s=9, color=color, label=f"studies with {label}")
-    found.append(np.column_stack([(approximate - exact)[:, markers], np.diff(exact), np.diff(approximate)]))
+    plt.scatter(
+        np.diff(exact),
+        np.diff(approximate),
+        s=9,
+        color=color,
+        label=f"studies with {label}",
+    )
+    found.append(
+        np.column_stack(
+            [(approximate - exact)[:, markers], np.diff(exact), np.diff(approximate)]
+        )
+    )
 plt.axline((0, 0), (1, 1), color=GREY, zorder=0)
-plt.gca().set(xscale="symlog", yscale="symlog", xlabel="exact log Bayes factor", ylabel="from equation (17)")
+plt.gca().set(
+    xscale="symlog",
+    yscale="symlog",
+    xlabel="exact log Bayes factor",
+    ylabel="from equation (17)",
+)
 plt.legend()
 plt.show()
 
 # %%
 error, exact, approximate = np.vstack(found).T
-same, offset = np.mean((exact > 1e-6) == (approximate > 1e-6)), np.median(np.diff(found[0][:, 1:]))
+same = np.mean((exact > 1e-6) == (approximate > 1e-6))
+offset = np.median(np.diff(found[0][:, 1:]))
 print(f"median error of the true partition's log evidence: {np.median(error):.0f}")
 print(f"median error of the log Bayes factor, with no marker: {offset:.1f}")
 print(f"the same decision in {same:.1%} of studies")
@@ -559,13 +707,19 @@ studies, named = Studies(design, np.arange(0), 4000, seed), []
 original = studies.moments
 for scale in scales:  # stretch each study about its overall mean
     centre = original[2].mean
-    studies.moments = [Moments(n, centre + scale * (mean - centre), scale**2 * S) for n, mean, S in original]
+    studies.moments = [
+        Moments(n, centre + scale * (mean - centre), scale**2 * S)
+        for n, mean, S in original
+    ]
     named.append(100 * derived(studies).mean())
 
 plt.semilogx(scales, named, "o-", color=BLUE)
 plt.axvline(1, color=GREY, linestyle=":")
 plt.xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
-plt.gca().set(xlabel="true standard deviation / the prior's", ylabel="studies with a false marker (%)")
+plt.gca().set(
+    xlabel="true standard deviation / the prior's",
+    ylabel="studies with a false marker (%)",
+)
 plt.show()
 assert named[3] < 3 and named[-1] > 50
 
@@ -586,9 +740,16 @@ runs = pd.DataFrame(truth[sample] + rng.normal(0, noise_sd, (60, 3)), columns=Y.
 noise = Wishart.from_replicates(runs, sample)
 
 ill = np.arange(40) % 4 == 0
-selector = PanelSelector(NoisyPartition(NormalWishart.from_moments(1, 4, 1, 0.01), noise)).fit(Y, ill)
+selector = PanelSelector(
+    NoisyPartition(NormalWishart.from_moments(1, 4, 1, 0.01), noise)
+).fit(Y, ill)
 assert_allclose(np.diag(selector.model_.noise_), runs.groupby(sample).var().mean())
-print("noise standard deviations:", np.sqrt(np.diag(selector.model_.noise_)).round(2), "for a true", noise_sd)
+print(
+    "noise standard deviations:",
+    np.sqrt(np.diag(selector.model_.noise_)).round(2),
+    "for a true",
+    noise_sd,
+)
 
 # %% [markdown]
 # ## Two million partitions
@@ -625,15 +786,20 @@ for panels in Design(3, 40).panels():
 # it are not independent, although they are in the Gaussian limit.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# With n = 1, the determinant lemma turns |I + inv(Omega) e e'| into Student's 1 + e' inv(Omega) e.
+# With n = 1, the determinant lemma turns |I + inv(Omega) e e'| into Student's 1 + e'
+# inv(Omega) e.
 student = stats.multivariate_t(np.zeros(2), psi / 5, df=5)
 assert_allclose(log_matrix_t(errors[:1], 5, psi), student.logpdf(errors[0]))
 
 far = np.array([[9.0, 0.0], [9.0, 0.0]])
 jointly, apart = log_matrix_t(far, 5, psi), student.logpdf(far).sum()
-print(f"log density of two large errors: {jointly:.1f}, or {apart:.1f} if they were independent")
+print(
+    f"log density of two large errors: {jointly:.1f}, or {apart:.1f} if they were "
+    "independent"
+)
 assert jointly > apart + 1
-# They share one unknown precision. After one large error, a second is less of a surprise.
+# They share one unknown precision. After one large error, a second is less of a
+# surprise.
 
 # %% [markdown]
 # **2.** Two cohorts have the same mean, but one has three times the spread. The noiseless model calls this a
@@ -641,12 +807,17 @@ assert jointly > apart + 1
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 z, status = stats.zscore(rng.normal(size=(100, 1))), np.arange(200) >= 100
-prior = NormalWishart.from_moments(mean=0, mean_var=4, precision=0.2, precision_var=0.004)
+prior = NormalWishart.from_moments(
+    mean=0, mean_var=4, precision=0.2, precision_var=0.004
+)
 models = Partition(prior), NoisyPartition(prior, Wishart(nu=100, scale=1e6))
-plain, with_noise = (PanelSelector(m).fit(np.vstack([z, 3 * z]), status).inclusion_[0] for m in models)
+plain, with_noise = (
+    PanelSelector(m).fit(np.vstack([z, 3 * z]), status).inclusion_[0] for m in models
+)
 print(f"inclusion probability: noiseless {plain:.2f}, noisy {with_noise:.2f}")
 assert plain > 0.99 and with_noise < 0.2
-# No. In (17) both cohorts get their variance from the prior, so only a difference in means can be seen.
+# No. In (17) both cohorts get their variance from the prior, so only a difference in
+# means can be seen.
 # Without noise, BMS-AS-N becomes BMS-AS-D only if nu is also far above N.
 
 # %% [markdown]
@@ -657,13 +828,23 @@ assert plain > 0.99 and with_noise < 0.2
 # Multiply each protein's prior odds of being a marker by sqrt(1 + r).
 design = setting(N=100, ratio=8)
 status = np.arange(100) >= 50
-values = 3 * stats.zscore(rng.normal(size=(2, 50)), axis=1).reshape(100, 1) + 1.2 * status[:, None]
+values = (
+    3 * stats.zscore(rng.normal(size=(2, 50)), axis=1).reshape(100, 1)
+    + 1.2 * status[:, None]
+)
 data = [Moments.of(rows) for rows in (values[:50], values[50:], values)]
 exact = special.softmax(one_protein(design, data))[0, 1]
 
-model, odds = NoisyPartition(design.prior, design.noise), PanelPrior("uniform", odds={"x0": np.sqrt(1 + 8)})
-before, after = (PanelSelector(model, prior=p).fit(values, status).inclusion_[0] for p in (None, odds))
-print(f"exact {exact:.2f}, equation (17) {before:.2f}, with odds of sqrt(1 + r) {after:.2f}")
+model = NoisyPartition(design.prior, design.noise)
+odds = PanelPrior("uniform", odds={"x0": np.sqrt(1 + 8)})
+before, after = (
+    PanelSelector(model, prior=p).fit(values, status).inclusion_[0]
+    for p in (None, odds)
+)
+print(
+    f"exact {exact:.2f}, equation (17) {before:.2f}, with odds of sqrt(1 + r) "
+    f"{after:.2f}"
+)
 assert abs(after - exact) < 0.01 < abs(before - exact)
 
 # %% [markdown]

@@ -37,7 +37,14 @@ from scipy import stats
 
 from bmslit import NoisyPartition, NormalWishart, PanelSelector, Wishart, load_example
 from bmslit.evaluate.baselines import bhattacharyya, fohsic, lasso, t_test
-from bmslit.evaluate.simulation import NOISE, Design, Studies, error_rates, log_evidences, most_probable
+from bmslit.evaluate.simulation import (
+    NOISE,
+    Design,
+    Studies,
+    error_rates,
+    log_evidences,
+    most_probable,
+)
 from bmslit.panel.moments import Moments
 from bmslit.panel.partition import log_evidence
 from bmslit.report.style import GREY, show_source, use_style
@@ -76,7 +83,9 @@ show_source(Studies)
 # %%
 small, panel = Design(P=3, N=8, noise=NOISE), np.array([0, 2])
 shortcut = Studies(small, panel, 3000, seed).moments[2]
-long_way = Moments.of(np.array([X for X, y in Studies(small, panel, 3000, seed + 1).samples()]))
+long_way = Moments.of(
+    np.array([X for X, y in Studies(small, panel, 3000, seed + 1).samples()])
+)
 
 for a, b in (shortcut.mean, long_way.mean), (shortcut.scatter, long_way.scatter):
     assert stats.ks_2samp(a.reshape(3000, -1), b.reshape(3000, -1)).pvalue.min() > 1e-4
@@ -132,15 +141,23 @@ show_source(t_test, bhattacharyya, lasso)
 # ran (Welch's is the other), or whether it standardised for the LASSO ("raw" does not).
 
 # %%
-alphas, distances, penalties = np.logspace(-8, -1, 15), np.logspace(-1, 2, 13), np.logspace(-6, 0, 49)
+alphas = np.logspace(-8, -1, 15)
+distances = np.logspace(-1, 2, 13)
+penalties = np.logspace(-6, 0, 49)
 
 
 def welch(first, second):
-    """The t test that gives each cohort its own variance, and so needs two people in each."""
+    """The t test that gives each cohort its own variance, and so needs two people in
+    each.
+    """
     described = []
     with np.errstate(all="ignore"):
         for n, mean, scatter in first, second:
-            described += [mean, np.sqrt(scatter.diagonal(0, 1, 2) / (n[:, None] - 1)), n[:, None]]
+            described += [
+                mean,
+                np.sqrt(scatter.diagonal(0, 1, 2) / (n[:, None] - 1)),
+                n[:, None],
+            ]
         return stats.ttest_ind_from_stats(*described, equal_var=False).pvalue
 
 
@@ -149,7 +166,9 @@ RIVALS = {
     "t test, Welch": lambda s: welch(*s.moments[:2])[:, None] < alphas[:, None],
     "LASSO": lambda s: lasso(*s.moments[:2], penalties),
     "LASSO, raw": lambda s: lasso(*s.moments[:2], penalties, standardise=False),
-    "Bhattacharyya": lambda s: bhattacharyya(*s.moments[:2])[:, None] > distances[:, None],
+    "Bhattacharyya": lambda s: (
+        bhattacharyya(*s.moments[:2])[:, None] > distances[:, None]
+    ),
 }
 
 # %% [markdown]
@@ -170,11 +189,15 @@ def entry(errors, printed, their_studies):
     larger = max(rate, printed)
     spread = np.sqrt(larger * (100 - larger) * (1 / errors.studies + 1 / their_studies))
     digits = 3 if error < 0.1 else 2
-    return f"{rate:.{digits}f} ± {error:.{digits}f}" + " *" * int(abs(rate - printed) > 3 * spread)
+    return f"{rate:.{digits}f} ± {error:.{digits}f}" + " *" * int(
+        abs(rate - printed) > 3 * spread
+    )
 
 
 def compare(title, settings, paper, their_studies):
-    """`settings` maps each column's heading to its results, and `paper` each method to the printed row."""
+    """`settings` maps each column's heading to its results, and `paper` each method to
+    the printed row.
+    """
     rows = {}
     for name in next(iter(settings.values())):
         printed = paper[name.split(",")[0]]
@@ -193,7 +216,8 @@ def finish(name):
 
 
 tables = {}
-by_P, by_three = [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5  # the paper's studies in each column
+# the paper's studies in each column
+by_P, by_three = [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5
 
 # %% [markdown]
 # ## Figure 1: does the prior matter?
@@ -205,15 +229,27 @@ by_P, by_three = [100_000 * 2**P for P in (1, 2, 3, 4)], [800_000] * 5  # the pa
 # %%
 variances = 10.0 ** np.array([-2, -1, 0, 1, 2, 3, 4, 6, 8])
 priors = [NormalWishart.from_moments(1e3, variance, 1e3, 1e4) for variance in variances]
-assumed = error_rates(Design(3, 1000), {p: partial(bayes, prior=p) for p in priors}, draws, seed)
-matched = {p: error_rates(Design(3, 1000, p), {"": bayes}, draws, seed)[""] for p in priors}
+assumed = error_rates(
+    Design(3, 1000), {p: partial(bayes, prior=p) for p in priors}, draws, seed
+)
+matched = {
+    p: error_rates(Design(3, 1000, p), {"": bayes}, draws, seed)[""] for p in priors
+}
 
-for label, results in ("changed in the prior only", assumed), ("changed in the data too", matched):
+for label, results in (
+    ("changed in the prior only", assumed),
+    ("changed in the data too", matched),
+):
     rate, error = np.array([results[p][:2] for p in priors]).T
     plt.errorbar(variances, rate, error, marker="o", label=label)
     assert rate[0] > 10 * rate[-1] and np.ptp(rate[variances >= 1e3]) < 0.05
 plt.axvline(1e4, color=GREY, linestyle=":", label="the paper's setting")
-plt.gca().set(xscale="log", yscale="log", xlabel="prior variance of the means, V(m)", ylabel="error rate (%)")
+plt.gca().set(
+    xscale="log",
+    yscale="log",
+    xlabel="prior variance of the means, V(m)",
+    ylabel="error rate (%)",
+)
 plt.legend()
 finish("figure1")
 
@@ -235,7 +271,10 @@ right.set(title="LASSO", xlabel="penalty λ")
 left.legend()
 finish("figure2")
 
-assert simulate(3, 1000)["t test"].rate.min() < 0.5 and simulate(3, 1000)["LASSO"].rate.min() > 10
+assert (
+    simulate(3, 1000)["t test"].rate.min() < 0.5
+    and simulate(3, 1000)["LASSO"].rate.min() > 10
+)
 
 # %% [markdown]
 # The t test only gains from a smaller $\alpha$, since a true marker's $t$ is in the thousands. The LASSO has
@@ -294,7 +333,9 @@ for N in 100, 500, 1000:
     rows[f"N = {N}"] = [errors.rate, errors.empty, 200 * (1 - 2**-3) / (N + 1)]
     assert errors.empty > 0.8 * errors.rate
 columns = ["BMS-AS-D", "of which a cohort is empty", "predicted from empty cohorts"]
-tables["Where the errors of Table 2 come from"] = empty = pd.DataFrame(rows, columns).map("{:.3f}".format)
+tables["Where the errors of Table 2 come from"] = empty = pd.DataFrame(
+    rows, columns
+).map("{:.3f}".format)
 empty
 
 # %% [markdown]
@@ -315,7 +356,9 @@ empty
 
 # %%
 at = np.abs(np.log(penalties / 0.03)).argmin()
-print(", ".join(f"P = {P}: {simulate(P, 1000)['LASSO'].rate[at]:.0f}%" for P in (2, 3, 4)))
+print(
+    ", ".join(f"P = {P}: {simulate(P, 1000)['LASSO'].rate[at]:.0f}%" for P in (2, 3, 4))
+)
 
 # %% [markdown]
 # ## Tables 3 to 6: a known number of markers
@@ -347,7 +390,9 @@ show_source(fohsic)
 
 # %%
 def log_minors(matrices, panels):
-    """The log determinant of each panel's rows and columns of each matrix: (panels, draws)."""
+    """The log determinant of each panel's rows and columns of each matrix: (panels,
+    draws).
+    """
     A, product = matrices.transpose(1, 2, 0)[panels.T[:, None], panels.T], 1.0
     while len(A):
         product, A = product * A[0, 0], A[1:, 1:] - A[1:, :1] * (A[:1, 1:] / A[0, 0])
@@ -355,17 +400,29 @@ def log_minors(matrices, panels):
 
 
 def fixed_size_scores(studies):
-    design, (panels,), (prior, _) = studies.design, studies.design.panels(), studies.design.resolve()
-    total, pieces = 0.0, np.array_split(panels, 1 + len(panels) * studies.n.shape[1] // 5000)
+    design, (panels,), (prior, _) = (
+        studies.design,
+        studies.design.panels(),
+        studies.design.resolve(),
+    )
+    total = 0.0
+    pieces = np.array_split(panels, 1 + len(panels) * studies.n.shape[1] // 5000)
     for k, d in enumerate([design.size, design.size, design.P - design.size]):
         posterior = prior._replace(eta=prior.eta_for(d)).updated(studies.moments[k])
-        psi = np.asfortranarray(posterior.psi if k < 2 else np.linalg.inv(posterior.psi))
-        total -= posterior.nu / 2 * np.vstack([log_minors(psi, piece) for piece in pieces])
+        psi = np.asfortranarray(
+            posterior.psi if k < 2 else np.linalg.inv(posterior.psi)
+        )
+        total -= (
+            posterior.nu / 2 * np.vstack([log_minors(psi, piece) for piece in pieces])
+        )
     return total.T
 
 
 trial = Studies(Design(6, 500, size=2), np.array([1, 4]), 50, seed)
-assert np.ptp(fixed_size_scores(trial) - log_evidences(trial, trial.design), axis=1).max() < 1e-3
+assert (
+    np.ptp(fixed_size_scores(trial) - log_evidences(trial, trial.design), axis=1).max()
+    < 1e-3
+)
 
 
 # %%
@@ -377,7 +434,9 @@ def forward(studies):
 @cache
 def simulate_size(P, N, M):
     design = Design(P, N, size=M)
-    best = {"BMS-AS-D": lambda studies: most_probable(fixed_size_scores(studies), design)}
+    best = {
+        "BMS-AS-D": lambda studies: most_probable(fixed_size_scores(studies), design)
+    }
     each = max(1, round(fohsic_studies / len(design.panels()[0])))
     results = error_rates(design, best, draws if P < 8 else wide_draws, seed)
     return results | error_rates(design, {"FOHSIC": forward}, each, seed)
@@ -388,7 +447,9 @@ def simulate_size(P, N, M):
 
 # %%
 paper = {"BMS-AS-D": [0.0723], "FOHSIC": [0.2907]}
-compare("Table 3. P = 3, N = 1000", {"M = 2": simulate_size(3, 1000, 2)}, paper, [300_000])
+compare(
+    "Table 3. P = 3, N = 1000", {"M = 2": simulate_size(3, 1000, 2)}, paper, [300_000]
+)
 
 # %% [markdown]
 # **Table 4** gives the time for one such study, from the samples to the decision. Ours are CPU times on
@@ -402,7 +463,9 @@ samples = list(Studies(design, pairs[0], 100, seed).samples())
 
 def decide(X, y):
     first, second = Moments.of(X[y == 0]), Moments.of(X[y == 1])
-    return log_evidence([prior] * 3, [first, second, first.pooled(second)], pairs).argmax()
+    return log_evidence(
+        [prior] * 3, [first, second, first.pooled(second)], pairs
+    ).argmax()
 
 
 times = pd.DataFrame({"paper": ["202 ms", "732 ms"]}, index=["BMS-AS-D", "FOHSIC"])
@@ -438,7 +501,9 @@ compare("Table 6. M = 4, N = 500", settings, paper, [70_000, 495_000])
 
 # %%
 status = (np.arange(500) == 0).astype(int)
-obvious = np.random.default_rng(seed).normal(size=(500, 8)) + np.outer(status, 1000 * (np.arange(8) >= 4))
+obvious = np.random.default_rng(seed).normal(size=(500, 8)) + np.outer(
+    status, 1000 * (np.arange(8) >= 4)
+)
 assert fohsic(obvious, status, 4) == [0, 1, 2, 3]  # the markers are 4 to 7
 
 # %% [markdown]
@@ -448,7 +513,10 @@ assert fohsic(obvious, status, 4) == [0, 1, 2, 3]  # the markers are 4 to 7
 # there is none. **Table 7** varies the number of proteins, and **Table 8** the number of people.
 
 # %%
-paper = {"BMS-AS-D": [16.82, 32.784, 48.740, 63.686], "BMS-AS-N": [1.38, 2.682, 4.158, 5.698]}
+paper = {
+    "BMS-AS-D": [16.82, 32.784, 48.740, 63.686],
+    "BMS-AS-N": [1.38, 2.682, 4.158, 5.698],
+}
 settings = {f"P = {P}": simulate(P, 1000, NOISE) for P in (1, 2, 3, 4)}
 compare("Table 7. Noisy data, N = 1000", settings, paper, by_P)
 
@@ -462,10 +530,17 @@ compare("Table 8. Noisy data, P = 3", settings, paper, by_three)
 # the variance of that precision, so we leave it at $10^{-5}$.
 
 # %%
-paper = {"BMS-AS-D": [48.740, 12.304, 3.064, 0.813, 0.291], "BMS-AS-N": [4.158, 1.395, 0.567, 0.303, 0.220]}
-levels = {0.01: NOISE} | {level: Wishart.from_moments(level, 1e-5) for level in (0.1, 1, 10, 100)}
+paper = {
+    "BMS-AS-D": [48.740, 12.304, 3.064, 0.813, 0.291],
+    "BMS-AS-N": [4.158, 1.395, 0.567, 0.303, 0.220],
+}
+levels = {0.01: NOISE} | {
+    level: Wishart.from_moments(level, 1e-5) for level in (0.1, 1, 10, 100)
+}
 settings = {f"{level:g}": simulate(3, 1000, noise) for level, noise in levels.items()}
-table = compare("Table 9. Noisy data by noise precision, P = 3, N = 1000", settings, paper, by_three)
+table = compare(
+    "Table 9. Noisy data by noise precision, P = 3, N = 1000", settings, paper, by_three
+)
 table.rename_axis(columns="precision")
 
 # %%
@@ -504,28 +579,45 @@ finish("table9")
 
 # %% tags=["nbval-ignore-output"]
 study = load_example("alzheimer")
-others = np.random.default_rng(seed).choice(study.X.columns.drop("tau"), 20, replace=False)
+others = np.random.default_rng(seed).choice(
+    study.X.columns.drop("tau"), 20, replace=False
+)
 X = study.X[["tau", *others]].apply(stats.zscore)
 
-prior = NormalWishart.from_moments(mean=0, mean_var=1, precision=1 / 0.9, precision_var=(0.1 / 0.9) ** 2)
+prior = NormalWishart.from_moments(
+    mean=0, mean_var=1, precision=1 / 0.9, precision_var=(0.1 / 0.9) ** 2
+)
 noise = Wishart.from_moments(precision=10, precision_var=1)
 selector = PanelSelector(NoisyPartition(prior, noise), search="exact")
-selector.fit(X.iloc[:, :2], study.y)  # compile, so that the next fit times the search alone
+# compile, so that the next fit times the search alone
+selector.fit(X.iloc[:, :2], study.y)
 
 start = process_time()
 selector.fit(X, study.y)
-timing = f"{selector.visited_:,} partitions in {process_time() - start:.1f} s of CPU time"
+timing = (
+    f"{selector.visited_:,} partitions in {process_time() - start:.1f} s of CPU time"
+)
 print(timing)
 
 # %%
 assert selector.visited_ == 2**21
 best = selector.panels_.head(4)
 markers = selector.markers_.set_index("marker")["probability"]
-ranked = pd.DataFrame({f"rank {i + 1}": dict.fromkeys(panel, "+") for i, panel in enumerate(best["markers"])})
+ranked = pd.DataFrame(
+    {
+        f"rank {i + 1}": dict.fromkeys(panel, "+")
+        for i, panel in enumerate(best["markers"])
+    }
+)
 ranked = ranked.loc[markers.index.intersection(ranked.index)].fillna("")
 ranked["inclusion"] = markers.map("{:.3f}".format)
-ranked.loc["probability of the partition"] = [*best["probability"].map("{:.4f}".format), ""]
-tables[f"Table 10. The four most probable partitions of 21 Alzheimer proteins ({timing})"] = ranked
+ranked.loc["probability of the partition"] = [
+    *best["probability"].map("{:.4f}".format),
+    "",
+]
+tables[
+    f"Table 10. The four most probable partitions of 21 Alzheimer proteins ({timing})"
+] = ranked
 ranked
 
 # %% [markdown]
@@ -538,17 +630,25 @@ ranked
 
 # %%
 t = stats.ttest_ind(X[study.y == "Control"], X[study.y == "Impaired"]).statistic
-assert markers["tau"] > 0.999 and stats.spearmanr(np.abs(t), selector.inclusion_).statistic > 0.98
+assert (
+    markers["tau"] > 0.999
+    and stats.spearmanr(np.abs(t), selector.inclusion_).statistic > 0.98
+)
 
 # %% tags=["notebook-only"]
 if folder:  # write the tables for `make figures`
     lines = [
         "# The tables of Dridi et al. (2017), recomputed\n",
-        "Written by `make figures`. The [manual](../docs/partitions.md) explains the rows that differ.",
-        'Rows marked "paper" are from Dridi et al., doi:10.1186/s13637-017-0062-4 (CC BY 4.0).\n',
-        "Entries are error rates in percent, ± one Monte Carlo standard error. A star marks one that is over",
-        f"three standard errors from the paper's. There are {draws:,} studies for each true partition, or",
-        f"{wide_draws:,} for P of 8 or more. FOHSIC has about {fohsic_studies:,} for each setting in all.",
+        "Written by `make figures`. The [manual](../docs/partitions.md) explains the "
+        "rows that differ.",
+        'Rows marked "paper" are from Dridi et al., '
+        "doi:10.1186/s13637-017-0062-4 (CC BY 4.0).\n",
+        "Entries are error rates in percent, ± one Monte Carlo standard error. A "
+        "star marks one that is over",
+        f"three standard errors from the paper's. There are {draws:,} studies for "
+        "each true partition, or",
+        f"{wide_draws:,} for P of 8 or more. FOHSIC has about {fohsic_studies:,} for "
+        "each setting in all.",
     ]
     for title, table in tables.items():
         lines += [
@@ -559,7 +659,9 @@ if folder:  # write the tables for `make figures`
         for name, row in table.iterrows():
             label = name if isinstance(name, str) else "{} ({})".format(*name)
             lines.append(f"| {label} | {' | '.join(row)} |".replace("*", r"\*"))
-    (Path(folder) / "dridi_tables.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    (Path(folder) / "dridi_tables.md").write_text(
+        "\n".join(lines) + "\n", encoding="utf-8"
+    )
 
 # %% [markdown]
 # ## Exercises
@@ -581,14 +683,17 @@ for name in "BMS-AS-D", "t test":
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 weak = NormalWishart.from_moments(mean=0, mean_var=0.05, precision=1, precision_var=0.2)
-alphas, distances = np.logspace(-3, -0.25, 12), np.logspace(-3, 0, 13)  # weak markers need laxer thresholds
+# weak markers need laxer thresholds
+alphas, distances = np.logspace(-3, -0.25, 12), np.logspace(-3, 0, 13)
 results = error_rates(Design(3, 200, weak), RIVALS | {"BMS-AS-D": bayes}, 1000, seed)
 for name, errors in results.items():
     print(f"{name}: {np.min(errors.rate):.0f}%")
 assert results["BMS-AS-D"].rate < min(results[name].rate.min() for name in RIVALS)
-# A marker's variance and correlations also differ between the cohorts, and a t test sees only its mean.
+# A marker's variance and correlations also differ between the cohorts, and a t test
+# sees only its mean.
 # The Bhattacharyya distance sees the variance too, and comes second.
-# On data from its own prior, the most probable partition has the least error of any rule (chapter 3).
+# On data from its own prior, the most probable partition has the least error of any
+# rule (chapter 3).
 
 # %% [markdown]
 # **3.** On noisy data, does BMS-AS-D invent markers, or miss them? Look at one true partition with no marker
@@ -596,11 +701,15 @@ assert results["BMS-AS-D"].rate < min(results[name].rate.min() for name in RIVAL
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 for panel in np.arange(0), np.arange(3):
-    named = bayes(Studies(Design(3, 1000, noise=NOISE), panel, 2000, seed), noise=None).sum(axis=1).mean()
+    named = (
+        bayes(Studies(Design(3, 1000, noise=NOISE), panel, 2000, seed), noise=None)
+        .sum(axis=1)
+        .mean()
+    )
     print(f"{len(panel)} true markers: {named:.2f} named on average")
     assert named < 0.1 + 0.8 * len(panel)
-# It misses them. Its prior expects a variance 100,000 times too small, and every block pays for that
-# surprise. A marker belongs to two blocks, so it pays twice.
+# It misses them. Its prior expects a variance 100,000 times too small, and every block
+# pays for that surprise. A marker belongs to two blocks, so it pays twice.
 
 # %% [markdown]
 # ## To take away

@@ -52,17 +52,24 @@ weak = NormalWishart.from_moments(mean=0, mean_var=1, precision=1, precision_var
 sources = {
     "Gaussian noise": lambda: rng.normal(size=(100, 12)),
     "heavy-tailed noise": lambda: rng.standard_t(3, size=(100, 12)),
-    "real proteins": lambda: alzheimer.X.sample(12, axis=1, random_state=rng).sample(100, random_state=rng),
+    "real proteins": lambda: alzheimer.X.sample(12, axis=1, random_state=rng).sample(
+        100, random_state=rng
+    ),
 }
 
 
 def false_alarms(model, draw):
-    fits = (PanelSelector(model).fit(stats.zscore(draw()), np.arange(100) % 2) for _ in range(runs))
+    fits = (
+        PanelSelector(model).fit(stats.zscore(draw()), np.arange(100) % 2)
+        for _ in range(runs)
+    )
     return np.mean([bool(fit.panel_) for fit in fits])
 
 
 models = {"partition": Partition(weak), "conditional": Conditional()}
-alarms = pd.DataFrame({m: {s: false_alarms(models[m], sources[s]) for s in sources} for m in models})
+alarms = pd.DataFrame(
+    {m: {s: false_alarms(models[m], sources[s]) for s in sources} for m in models}
+)
 assert alarms["partition"].min() > 0.5 and alarms["conditional"].max() <= 0.05
 print(alarms.map("{:.0%}".format))
 
@@ -89,8 +96,14 @@ sample_sizes, panel_sizes = [1_000, 10_000, 100_000], np.arange(13)
 
 def log_bayes_factors(N):
     """The mean over a few data sets, for a panel of each size."""
-    fits = [PanelSelector(Partition(weak)).fit(rng.normal(size=(N, 12)), np.arange(N) % 2) for _ in range(3)]
-    scores = [[f.model_.evidence_.score(np.arange(s)[None])[0] for s in panel_sizes] for f in fits]
+    fits = [
+        PanelSelector(Partition(weak)).fit(rng.normal(size=(N, 12)), np.arange(N) % 2)
+        for _ in range(3)
+    ]
+    scores = [
+        [f.model_.evidence_.score(np.arange(s)[None])[0] for s in panel_sizes]
+        for f in fits
+    ]
     return np.mean(scores, axis=0) - np.mean(scores, axis=0)[0]
 
 
@@ -101,7 +114,9 @@ assert_allclose((curves[2] - curves[0]) / np.log(100), growth, rtol=0.15, atol=1
 for N, curve in zip(sample_sizes, curves, strict=True):
     plt.plot(panel_sizes[:9], curve[:9], "o-", label=f"N = {N:,}")
 plt.axhline(0, color=GREY)
-plt.gca().set(xlabel="proteins called markers, in pure noise", ylabel="log Bayes factor")
+plt.gca().set(
+    xlabel="proteins called markers, in pure noise", ylabel="log Bayes factor"
+)
 plt.legend()
 plt.show()
 
@@ -157,8 +172,13 @@ whole = stats.invwishart(nu + 6, (nu - 1) * np.eye(6)).rvs(5000, rng)
 small = stats.invwishart(nu + 2, (nu - 1) * np.eye(2)).rvs(5000, rng)
 slopes = whole[:, 2:, :2] @ np.linalg.inv(whole[:, :2, :2])
 
-assert stats.ks_2samp(np.linalg.det(whole[:, :2, :2]), np.linalg.det(small)).pvalue > 0.001
-assert stats.spearmanr(np.linalg.det(whole[:, :2, :2]), abs(slopes[:, 0, 0])).pvalue > 0.001
+assert (
+    stats.ks_2samp(np.linalg.det(whole[:, :2, :2]), np.linalg.det(small)).pvalue > 0.001
+)
+assert (
+    stats.spearmanr(np.linalg.det(whole[:, :2, :2]), abs(slopes[:, 0, 0])).pvalue
+    > 0.001
+)
 
 # %% [markdown]
 # ## The Bayes factor of a panel
@@ -233,20 +253,29 @@ def predictive(X, design, d, eta):
     V = np.linalg.inv(design.T @ design + eta * np.diag(np.arange(len(d)) > 0))
     G = V @ design.T @ X
     W = (nu - 1) * np.eye(X.shape[1]) + X.T @ (X - design @ G)
-    return stats.multivariate_t(d @ G, W * (1 + d @ V @ d) / (nu + len(X)), df=nu + len(X))
+    return stats.multivariate_t(
+        d @ G, W * (1 + d @ V @ d) / (nu + len(X)), df=nu + len(X)
+    )
 
 
 def sequential(X, design, eta):
-    return sum(predictive(X[:i], design[:i], design[i], eta).logpdf(X[i]) for i in range(1, len(X)))
+    return sum(
+        predictive(X[:i], design[:i], design[i], eta).logpdf(X[i])
+        for i in range(1, len(X))
+    )
 
 
 y = np.arange(45) % 3
-table = pd.DataFrame(rng.normal(size=(45, 5)) + np.outer(y, [1.0, 0.5, 0, 0, 0]), columns=list("abcde"))
+table = pd.DataFrame(
+    rng.normal(size=(45, 5)) + np.outer(y, [1.0, 0.5, 0, 0, 0]), columns=list("abcde")
+)
 fit = PanelSelector().fit(table, y)
 X, eta, design = fit.model_.scores_.scores, fit.model_.eta_, fit.model_.design_
 
 for panel in [0], [1, 3], [0, 1, 2, 4]:
-    by_steps = sequential(X[:, panel], design, eta) - sequential(X[:, panel], design[:, :1], eta)
+    by_steps = sequential(X[:, panel], design, eta) - sequential(
+        X[:, panel], design[:, :1], eta
+    )
     assert_allclose(fit.model_.evidence_.score(np.array([panel])), by_steps)
 
 # %% [markdown]
@@ -262,9 +291,18 @@ for markers, probability in fit.panels_.itertuples(index=False):
     panel, density = table.columns.get_indexer(list(markers)), np.ones((4, 3))
     for k, d in enumerate(np.column_stack([np.ones(3), np.eye(3)]) if markers else []):
         density[:, k] = predictive(X[:, panel], design, d, eta).pdf(new[:, panel])
-    average += probability * (4 / 3) ** len(panel) * density / density.sum(axis=1, keepdims=True)
+    average += (
+        probability
+        * (4 / 3) ** len(panel)
+        * density
+        / density.sum(axis=1, keepdims=True)
+    )
 
-assert_allclose(fit.predict_proba(table[:4]), average / average.sum(axis=1, keepdims=True), atol=1e-7)
+assert_allclose(
+    fit.predict_proba(table[:4]),
+    average / average.sum(axis=1, keepdims=True),
+    atol=1e-7,
+)
 
 # %% [markdown]
 # ## Skew, outliers and rare classes
@@ -289,7 +327,10 @@ for name, values, color in [
     excess = (t > 4).mean() / (2 * stats.t.sf(4, 98))
     assert excess > 10 if color == RED else excess < 4
 plt.semilogy(t, 2 * stats.t.sf(t, 98), ":", color="k", label="what the model expects")
-plt.gca().set(xlabel="|t| of a useless protein, with 8 cases in 100", ylabel="share that exceed it")
+plt.gca().set(
+    xlabel="|t| of a useless protein, with 8 cases in 100",
+    ylabel="share that exceed it",
+)
 plt.legend()
 plt.show()
 
@@ -328,14 +369,23 @@ plt.show()
 shuffled = PanelSelector().fit(load_example("leukemia").X, rng.permutation(90) % 2)
 sizes, cap = np.arange(5, 200, 10), len(shuffled.sizes_) - 1
 score = shuffled.model_.evidence_.score
-typical = np.array([score(np.array([rng.choice(2000, s, False) for _ in range(40)])).mean() for s in sizes])
-assert typical[sizes < cap].max() < 0 < 10 < typical.max() and sizes[typical.argmax()] > 90
+typical = np.array(
+    [
+        score(np.array([rng.choice(2000, s, False) for _ in range(40)])).mean()
+        for s in sizes
+    ]
+)
+assert (
+    typical[sizes < cap].max() < 0 < 10 < typical.max() and sizes[typical.argmax()] > 90
+)
 assert cap == int(90 / np.log(2000)) and shuffled.panel_ == ()
 
 plt.plot(sizes, typical, "o-", color=BLUE)
 plt.axvspan(0, cap, color=GREY, alpha=0.3, lw=0, label="sizes allowed")
 plt.axhline(0, color=GREY)
-plt.gca().set(xlabel="size of a random panel, with 90 samples", ylabel="mean log Bayes factor")
+plt.gca().set(
+    xlabel="size of a random panel, with 90 samples", ylabel="mean log Bayes factor"
+)
 plt.legend()
 plt.show()
 
@@ -360,8 +410,13 @@ for each in 4, 6, 8:
     labels = np.arange(2 * each) % 2
     values = np.column_stack([labels, rng.normal(size=(2 * each, 999))])
     tiny = PanelSelector().fit(values, labels)
-    assert_allclose(tiny.markers_["log10_bayes_factor"][0], tiny.model_.ceiling() / np.log(10))
-    print(f"{each} against {each}: Bayes factor {np.exp(tiny.model_.ceiling()):,.0f}, {tiny.verdict_}")
+    assert_allclose(
+        tiny.markers_["log10_bayes_factor"][0], tiny.model_.ceiling() / np.log(10)
+    )
+    print(
+        f"{each} against {each}: Bayes factor {np.exp(tiny.model_.ceiling()):,.0f}, "
+        f"{tiny.verdict_}"
+    )
 
 # %% [markdown]
 # **The panel.** Chapter 3 showed that the most probable panel is the one most often exactly right. We name it
@@ -375,7 +430,9 @@ for each in 4, 6, 8:
 show_source(consensus)
 
 members = np.array([table.columns.isin(markers) for markers in fit.panels_["markers"]])
-errors = (members[:, None] != members).sum(axis=2) @ fit.panels_["probability"].to_numpy()
+errors = (members[:, None] != members).sum(axis=2) @ fit.panels_[
+    "probability"
+].to_numpy()
 assert (members[errors.argmin()] == (fit.inclusion_ > 0.5)).all()
 
 # %% [markdown]
@@ -409,24 +466,42 @@ assert (members[errors.argmin()] == (fit.inclusion_ > 0.5)).all()
 # transition matrices, on all pairs $(A, B)$, and see.
 
 # %%
-posterior = {frozenset(markers): p for markers, p in fit.panels_.itertuples(index=False)}
+posterior = {
+    frozenset(markers): p for markers, p in fit.panels_.itertuples(index=False)
+}
 
 
 def q(base, panel):
     drop = {0: 0.0, 5: 1.0}.get(len(panel), 0.5)
-    return 1 - drop if base == panel else drop / len(panel) if base < panel and len(panel - base) == 1 else 0
+    return (
+        1 - drop
+        if base == panel
+        else drop / len(panel)
+        if base < panel and len(panel - base) == 1
+        else 0
+    )
 
 
-pairs = {(A, B): posterior[A] * q(B, A) for A in posterior for B in posterior if q(B, A)}
+pairs = {
+    (A, B): posterior[A] * q(B, A) for A in posterior for B in posterior if q(B, A)
+}
 joint, grown = np.array(list(pairs.values())), np.array([A != B for A, B in pairs])
-same_panel, same_base = (np.array([[one[k] == other[k] for other in pairs] for one in pairs]) for k in (0, 1))
-other_kind, at_limit = grown[:, None] != grown, np.array([len(A) in (0, 5) for A, _ in pairs])
+same_panel, same_base = (
+    np.array([[one[k] == other[k] for other in pairs] for one in pairs]) for k in (0, 1)
+)
+other_kind = grown[:, None] != grown
+at_limit = np.array([len(A) in (0, 5) for A, _ in pairs])
 
-switch = joint * same_panel * (other_kind | at_limit)  # move 1: from each pair (row) to each (column)
+# move 1: from each pair (row) to each (column)
+switch = joint * same_panel * (other_kind | at_limit)
 switch /= switch.sum(axis=1, keepdims=True)
 across, within = joint * same_base * other_kind, joint * same_base * ~other_kind
-across /= np.maximum(across.sum(axis=1), within.sum(axis=1))[:, None]  # move 2: grow, or shrink
-fill = across + (1 - across.sum(axis=1))[:, None] * within / within.sum(axis=1, keepdims=True)  # or not
+# move 2: grow, or shrink
+across /= np.maximum(across.sum(axis=1), within.sum(axis=1))[:, None]
+# or not
+fill = across + (1 - across.sum(axis=1))[:, None] * within / within.sum(
+    axis=1, keepdims=True
+)
 assert_allclose([joint @ switch, joint @ fill], [joint, joint])
 
 # %% [markdown]
@@ -456,14 +531,20 @@ show_source(stepper)
 
 # %%
 some = alzheimer.X.iloc[:, -22:]
-exact, sampled = (PanelSelector(search=search).fit(some, alzheimer.y) for search in ("exact", "sampled"))
+exact, sampled = (
+    PanelSelector(search=search).fit(some, alzheimer.y)
+    for search in ("exact", "sampled")
+)
 assert sampled.mc_error_ <= 0.01
 assert_allclose(sampled.inclusion_, exact.inclusion_, atol=0.04)
 
 plt.figure(figsize=(3.8, 3.5))
 plt.plot([0, 1], [0, 1], color=GREY)
 plt.plot(exact.inclusion_, sampled.inclusion_, "o", color=BLUE)
-plt.gca().set(xlabel=f"inclusion probability, from all {exact.visited_:,} panels", ylabel="from the chains")
+plt.gca().set(
+    xlabel=f"inclusion probability, from all {exact.visited_:,} panels",
+    ylabel="from the chains",
+)
 plt.show()
 
 # %% [markdown]
@@ -495,10 +576,13 @@ assert PanelSelector().fit(proteins, ill, covariates=age).panel_ == ("real",)
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 dilution, noise = 2 * rng.normal(size=300), rng.normal(size=(3, 300))
 marker = 2 * ill + dilution + noise[0]
-three = pd.DataFrame({"marker": marker, "helper": dilution + 0.3 * noise[1], "echo": marker + noise[2]})
+three = pd.DataFrame(
+    {"marker": marker, "helper": dilution + 0.3 * noise[1], "echo": marker + noise[2]}
+)
 assert PanelSelector().fit(three, ill).panel_ == ("helper", "marker")
 assert stats.ttest_ind(three["echo"][ill == 1], three["echo"][ill == 0]).pvalue < 1e-4
-# The helper measures the dilution, so it cancels noise in the marker. The echo adds only noise to it.
+# The helper measures the dilution, so it cancels noise in the marker. The echo adds
+# only noise to it.
 
 # %% [markdown]
 # **2.** For two classes, one protein and no covariates, show that (C5) is a function of the protein's squared
@@ -508,7 +592,9 @@ assert stats.ttest_ind(three["echo"][ill == 1], three["echo"][ill == 0]).pvalue 
 one = PanelSelector().fit(proteins[["real"]], ill).model_
 r2 = np.corrcoef(one.scores_.scores[:, 0], one.design_[:, -1])[0, 1] ** 2
 c = 1 + (2 * 150 * 150 / 300) / one.eta_  # lambda is 2 n0 n1 / N
-by_hand = -np.log(c) / 2 - (nu + 300) / 2 * np.log(1 - (1 - 1 / c) * r2 * 300 / (nu - 1 + 300))
+by_hand = -np.log(c) / 2 - (nu + 300) / 2 * np.log(
+    1 - (1 - 1 / c) * r2 * 300 / (nu - 1 + 300)
+)
 assert_allclose(one.evidence_.score(np.array([[0]])), by_hand)
 
 # %% [markdown]
@@ -519,7 +605,8 @@ assert_allclose(one.evidence_.score(np.array([[0]])), by_hand)
 spread = (stats.zscore(rng.normal(size=(150, 2))) * [1, 3]).reshape(300, 1)
 assert PanelSelector(Partition(weak)).fit(spread, ill).panel_ == ("x0",)
 assert PanelSelector().fit(spread, ill).panel_ == ()
-# A shared covariance is blind to this. In return, a few outliers in one class cannot make a marker.
+# A shared covariance is blind to this. In return, a few outliers in one class cannot
+# make a marker.
 
 # %% [markdown]
 # ## To take away

@@ -70,7 +70,9 @@ rng = np.random.default_rng(seed)
 # turn becomes the most probable.
 
 # %%
-edges, score, axis = np.array([-np.inf, -1.5, 0.0, 2.0, np.inf]), 1.0, np.linspace(-4, 4.5, 400)
+edges = np.array([-np.inf, -1.5, 0.0, 2.0, np.inf])
+score = 1.0
+axis = np.linspace(-4, 4.5, 400)
 
 
 def stage_probabilities(score, edges):
@@ -79,9 +81,16 @@ def stage_probabilities(score, edges):
 
 _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3))
 for k in range(4):
-    left.fill_between(axis, stats.norm.pdf(axis, score), where=(edges[k] < axis) & (axis <= edges[k + 1]))
+    left.fill_between(
+        axis,
+        stats.norm.pdf(axis, score),
+        where=(edges[k] < axis) & (axis <= edges[k + 1]),
+    )
     right.plot(axis, stage_probabilities(axis, edges)[:, k], label=f"stage {k + 1}")
-left.set_xticks([*edges[1:-1], score], [r"$\gamma_1$", r"$\gamma_2$", r"$\gamma_3$", r"$w^\top\theta$"])
+left.set_xticks(
+    [*edges[1:-1], score],
+    [r"$\gamma_1$", r"$\gamma_2$", r"$\gamma_3$", r"$w^\top\theta$"],
+)
 left.set(xlabel="Latent value $l$", ylabel="Density")
 right.set(xlabel=r"Score $w^\top\theta$", ylabel="Probability")
 right.legend(loc="upper center", ncols=2)
@@ -106,15 +115,21 @@ show_source(conditionals.log_likelihood)
 
 # %%
 simulated = np.searchsorted(edges[1:-1], rng.normal(score, 1, 200_000))
-assert np.allclose(np.bincount(simulated) / 200_000, stage_probabilities(score, edges), atol=0.005)
+assert np.allclose(
+    np.bincount(simulated) / 200_000, stage_probabilities(score, edges), atol=0.005
+)
 
 
 def library(score, k):
     return conditionals.log_likelihood(np.array([score]), np.array([k]), edges, 1.0)
 
 
-assert np.allclose([library(score, k) for k in range(4)], np.log(stage_probabilities(score, edges)))
-assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(library(-10.0, 3), stats.norm.logsf(12))
+assert np.allclose(
+    [library(score, k) for k in range(4)], np.log(stage_probabilities(score, edges))
+)
+assert stage_probabilities(-10.0, edges)[3] == 0 and np.isclose(
+    library(-10.0, 3), stats.norm.logsf(12)
+)
 
 # %% [markdown]
 # Two choices in (2) cost nothing. Multiplying $l$, $\theta$ and $\gamma$ by one positive number changes no
@@ -163,12 +178,17 @@ rate = 2.0
 
 def mixture(coef):
     def joint(variance):
-        return stats.norm.pdf(coef, 0, np.sqrt(variance)) * stats.expon.pdf(variance, scale=2 / rate**2)
+        return stats.norm.pdf(coef, 0, np.sqrt(variance)) * stats.expon.pdf(
+            variance, scale=2 / rate**2
+        )
 
     return integrate.quad(joint, 0, np.inf)[0]
 
 
-assert all(np.isclose(mixture(coef), stats.laplace.pdf(coef, scale=1 / rate)) for coef in (0.05, -0.7, 3.0))
+assert all(
+    np.isclose(mixture(coef), stats.laplace.pdf(coef, scale=1 / rate))
+    for coef in (0.05, -0.7, 3.0)
+)
 
 # %% [markdown]
 # The paper closes by proposing heavier tails, and the same trick gives them. Let gene $j$ have its own rate
@@ -189,7 +209,9 @@ priors = {
     "Laplace (4)": stats.laplace.pdf(coefs, scale=1 / rate),
     "Pareto (A)": rate / 2 * (1 + rate * abs(coefs) / 3) ** -4,
 }
-mixed = stats.gamma(3, scale=1 / 3).expect(lambda factor: rate * factor / 2 * np.exp(-rate * factor * 1.5))
+mixed = stats.gamma(3, scale=1 / 3).expect(
+    lambda factor: rate * factor / 2 * np.exp(-rate * factor * 1.5)
+)
 assert np.isclose(mixed, np.interp(1.5, coefs, priors["Pareto (A)"]))
 
 measured = np.linspace(0, 7, 71)
@@ -199,7 +221,12 @@ for name, density in priors.items():
     left.semilogy(coefs, density, label=name)
     right.plot(measured, weight @ coefs / weight.sum(axis=1))
 right.plot(measured, measured, "--", color=GREY, label="no shrinkage")
-left.set(xlim=(-5, 5), ylim=(1e-4, 2), xlabel=r"Coefficient $\theta_j$", ylabel="Prior density")
+left.set(
+    xlim=(-5, 5),
+    ylim=(1e-4, 2),
+    xlabel=r"Coefficient $\theta_j$",
+    ylabel="Prior density",
+)
 right.set(xlabel="Measurement, with standard error 1", ylabel="Posterior mean")
 left.legend(loc="lower center")
 right.legend()
@@ -223,20 +250,40 @@ stage = np.repeat([0, 1], [6, 4])
 
 
 def likelihood(coef, cutpoint, stage):
-    signs = 2 * stage - 1  # with two stages, (3) is Phi(cutpoint - score) or Phi(score - cutpoint)
-    return np.prod([ndtr(s * (w * coef - cutpoint)) for w, s in zip(gene, signs, strict=True)], axis=0)
+    # with two stages, (3) is Phi(cutpoint - score) or Phi(score - cutpoint)
+    signs = 2 * stage - 1
+    return np.prod(
+        [ndtr(s * (w * coef - cutpoint)) for w, s in zip(gene, signs, strict=True)],
+        axis=0,
+    )
 
 
 coef, cutpoint = np.meshgrid(np.linspace(-2, 6, 201), np.linspace(-3, 4, 201))
 surface = likelihood(coef, cutpoint, stage) * stats.laplace.pdf(coef, scale=1 / rate)
-draws = bmslit.OrdinalProbit("cumulative", rate=rate, draws=5000).fit(gene[:, None], stage).posterior_
+draws = (
+    bmslit.OrdinalProbit("cumulative", rate=rate, draws=5000)
+    .fit(gene[:, None], stage)
+    .posterior_
+)
 assert abs(draws["coef"].mean() - np.average(coef, weights=surface)) < 0.03
 assert abs(draws["cutpoints"].mean() - np.average(cutpoint, weights=surface)) < 0.03
 
 plt.figure(figsize=(5, 3.4))
-plt.plot(draws["coef"][0, :1500], draws["cutpoints"][0, :1500], ".", color=GREY, markersize=2, zorder=0)
+plt.plot(
+    draws["coef"][0, :1500],
+    draws["cutpoints"][0, :1500],
+    ".",
+    color=GREY,
+    markersize=2,
+    zorder=0,
+)
 plt.contour(coef, cutpoint, surface, colors=BLUE, linewidths=1)
-plt.gca().set(xlim=(-1, 3.5), ylim=(-1.5, 2.5), xlabel=r"Coefficient $\theta$", ylabel=r"Cutpoint $\gamma_1$")
+plt.gca().set(
+    xlim=(-1, 3.5),
+    ylim=(-1.5, 2.5),
+    xlabel=r"Coefficient $\theta$",
+    ylabel=r"Cutpoint $\gamma_1$",
+)
 plt.show()
 
 # %% [markdown]
@@ -266,12 +313,24 @@ u, c = np.meshgrid(np.linspace(-3, 12, 301), np.linspace(-8, 8, 801))
 
 def evidence(rate, cutpoint, cutpoint_prior):
     area = (u[0, 1] - u[0, 0]) * (cutpoint[1, 0] - cutpoint[0, 0])
-    return np.sum(likelihood(u / rate, cutpoint, separable) * np.exp(-abs(u)) / 2 * cutpoint_prior) * area
+    return (
+        np.sum(
+            likelihood(u / rate, cutpoint, separable)
+            * np.exp(-abs(u))
+            / 2
+            * cutpoint_prior
+        )
+        * area
+    )
 
 
-flat = [evidence(r, c / r, stats.norm.pdf(0, 0, 10)) for r in rates]  # as high as the normal at its peak
+# as high as the normal at its peak
+flat = [evidence(r, c / r, stats.norm.pdf(0, 0, 10)) for r in rates]
 proper = [evidence(r, 5 * c, stats.norm.pdf(5 * c, 0, 10)) for r in rates]
-assert abs(np.polyfit(np.log(rates[:3]), np.log(flat[:3]), 1)[0] + 1) < 0.05 and max(proper) < 1
+assert (
+    abs(np.polyfit(np.log(rates[:3]), np.log(flat[:3]), 1)[0] + 1) < 0.05
+    and max(proper) < 1
+)
 
 plt.figure(figsize=(5, 3))
 plt.loglog(rates, flat, color=RED, label="flat cutpoint: slope $-1$, as (B) says")
@@ -336,7 +395,9 @@ _, panels = plt.subplots(1, 2, figsize=(8.5, 3.4), sharey=True)
 for form, ax in zip(("cumulative", "sequential"), panels, strict=True):
     model = bmslit.OrdinalProbit(form).fit(X, y)
     accuracy[form] = model.score(*new)
-    chances = model.predict_proba(np.column_stack([side.ravel() for side in plane])).T.reshape(3, 70, 70)
+    chances = model.predict_proba(
+        np.column_stack([side.ravel() for side in plane])
+    ).T.reshape(3, 70, 70)
     for k in range(3):  # shade where stage k is the most probable
         lead = chances[k] - np.delete(chances, k, axis=0).max(axis=0)
         ax.contourf(*plane, lead, [0, 2], colors=COLORS[k], alpha=0.15)
@@ -352,9 +413,15 @@ plt.show()
 
 # %%
 assert accuracy["sequential"] > accuracy["cumulative"]
-theta, gamma = (np.concatenate(model.posterior_[name]) for name in ("coef", "cutpoints"))
+theta, gamma = (
+    np.concatenate(model.posterior_[name]) for name in ("coef", "cutpoints")
+)
 q1, q2 = ndtr(theta @ stats.zscore(X).T - gamma[..., None]).swapaxes(0, 1)
-assert np.allclose(np.mean([1 - q1, q1 * (1 - q2), q1 * q2], axis=1).T, model.predict_proba(X), atol=0.02)
+assert np.allclose(
+    np.mean([1 - q1, q1 * (1 - q2), q1 * q2], axis=1).T,
+    model.predict_proba(X),
+    atol=0.02,
+)
 
 # %% [markdown]
 # > **Departure from the paper.** The sequential form is the default. On four of the five public tables in
@@ -426,7 +493,9 @@ def loss(genes):
 chosen = []
 for _ in range(6):
     chosen.append(min(set(range(40)) - set(chosen), key=lambda j: loss([*chosen, j])))
-assert chosen == list(projection.forward_path([W], theta[None], penalty, np.zeros(40, bool), 6)[0])
+assert chosen == list(
+    projection.forward_path([W], theta[None], penalty, np.zeros(40, bool), 6)[0]
+)
 
 # %% [markdown]
 # Where should this path stop? Each gene is charged 2% of the scores' variance, and the recommended panel ends
@@ -452,8 +521,12 @@ names = list(study.X.columns[model.path_[:panel_size]])
 refitted = bmslit.OrdinalProbit().fit(study.X[names], study.y)
 
 _, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.4))
-stage_plots.plot_coefficients(model, names, left).set_xlabel("Coefficient among 400 genes")
-stage_plots.plot_coefficients(refitted, names, right).set_xlabel("Coefficient in the panel alone")
+stage_plots.plot_coefficients(model, names, left).set_xlabel(
+    "Coefficient among 400 genes"
+)
+stage_plots.plot_coefficients(refitted, names, right).set_xlabel(
+    "Coefficient in the panel alone"
+)
 plt.show()
 
 # %% [markdown]
@@ -463,7 +536,8 @@ plt.show()
 # simulation.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# Given tau, E(theta^4) = 3 tau^2. An exponential has E(tau^2) = 2 E(tau)^2, so the ratio is 3 * 2 = 6.
+# Given tau, E(theta^4) = 3 tau^2. An exponential has E(tau^2) = 2 E(tau)^2, so the
+# ratio is 3 * 2 = 6.
 sample = rng.normal(0, np.sqrt(rng.exponential(2 / rate**2, 1_000_000)))
 assert abs(stats.kurtosis(sample, fisher=False) - 6) < 0.2
 
@@ -472,12 +546,16 @@ assert abs(stats.kurtosis(sample, fisher=False) - 6) < 0.2
 # samples, and compare the two forms on new samples. Why does the last boundary suffer most?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The cumulative form learns 20 coefficients from 60 samples. The last boundary learns 20 from about 24,
-# since only two fifths of the samples reach it.
+# The cumulative form learns 20 coefficients from 60 samples. The last boundary learns
+# 20 from about 24, since only two fifths of the samples reach it.
 genes = rng.normal(size=(2060, 20))
 stages = pd.qcut(genes.sum(axis=1) + rng.normal(size=2060), 5, labels=False)
 for form in accuracy:
-    accuracy[form] = bmslit.OrdinalProbit(form).fit(genes[:60], stages[:60]).score(genes[60:], stages[60:])
+    accuracy[form] = (
+        bmslit.OrdinalProbit(form)
+        .fit(genes[:60], stages[:60])
+        .score(genes[60:], stages[60:])
+    )
 assert accuracy["cumulative"] > accuracy["sequential"] + 0.05
 
 # %% [markdown]
@@ -485,11 +563,15 @@ assert accuracy["cumulative"] > accuracy["sequential"] + 0.05
 # by which the paper ranks it? What happens to the sum of all ten?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The data fix only the sum. The prior shares it out, so each copy looks weak though the family is strong.
+# The data fix only the sum. The prior shares it out, so each copy looks weak though the
+# family is strong.
 driver = rng.normal(size=(200, 1))
 stages = pd.qcut(2 * driver[:, 0] + rng.normal(size=200), 3, labels=False)
 family = np.hstack([driver, driver + 0.02 * rng.normal(size=(200, 9))])
-alone, shared = (bmslit.OrdinalProbit("cumulative").fit(genes, stages).coef_ for genes in (driver, family))
+alone, shared = (
+    bmslit.OrdinalProbit("cumulative").fit(genes, stages).coef_
+    for genes in (driver, family)
+)
 assert shared[0] < alone[0] / 3 and abs(shared.sum() - alone[0]) < 0.2
 
 # %% [markdown]

@@ -56,14 +56,21 @@ rng = np.random.default_rng(seed)
 # %%
 W, y, rate = stats.zscore(rng.normal(size=(6, 8))), np.array([0, 0, 1, 1, 2, 2]), 1.5
 coef, variance = rng.normal(0, 0.5, 8), rng.exponential(0.5, 8) + 0.1
-latent, edges = np.array([-2.0, -1.2, -0.3, 0.4, 1.1, 2.3]), np.array([-np.inf, -0.8, 0.9, np.inf])
+latent = np.array([-2.0, -1.2, -0.3, 0.4, 1.1, 2.3])
+edges = np.array([-np.inf, -0.8, 0.9, np.inf])
 
 
 def log_joint(latent=latent, coef=coef, variance=variance, edges=edges):
     """(A). Any one argument may hold many values, one in each row."""
     inside = ((edges[..., y] < latent) & (latent <= edges[..., y + 1])).all(axis=-1)
-    genes = stats.norm.logpdf(coef, 0, np.sqrt(variance)) + stats.expon.logpdf(variance, scale=2 / rate**2)
-    return np.where(inside, stats.norm.logpdf(latent, coef @ W.T).sum(axis=-1) + genes.sum(axis=-1), -np.inf)
+    genes = stats.norm.logpdf(coef, 0, np.sqrt(variance)) + stats.expon.logpdf(
+        variance, scale=2 / rate**2
+    )
+    return np.where(
+        inside,
+        stats.norm.logpdf(latent, coef @ W.T).sum(axis=-1) + genes.sum(axis=-1),
+        -np.inf,
+    )
 
 
 def varied(vector, position, grid):
@@ -78,7 +85,9 @@ def check(draws, grid, log_density, label):
     ax.hist(draws, 30, density=True, color=GREY, label="library")
     ax.plot(grid, mass / (grid[1] - grid[0]), color=BLUE, label="joint density")
     ax.set(
-        xlabel=label, ylabel="Density", xlim=np.quantile(draws, [0, 0.999]) + np.std(draws) * np.r_[-1, 1] / 2
+        xlabel=label,
+        ylabel="Density",
+        xlim=np.quantile(draws, [0, 0.999]) + np.std(draws) * np.r_[-1, 1] / 2,
     )
     ax.locator_params(nbins=6)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
@@ -109,7 +118,9 @@ def check(draws, grid, log_density, label):
 show_source(conditionals.truncated_normal, conditionals.draw_latent)
 
 # %%
-far = [conditionals.truncated_normal(rng, 0.0, 1.0, 50.0, np.inf) for _ in range(repeats)]
+far = [
+    conditionals.truncated_normal(rng, 0.0, 1.0, 50.0, np.inf) for _ in range(repeats)
+]
 assert stats.kstest(far, stats.truncnorm(50, np.inf).cdf).pvalue > 1e-3
 
 grid = np.linspace(-3, 3, 6001)
@@ -161,15 +172,19 @@ show_source(conditionals.hat_factor, conditionals.residual, conditionals.draw_co
 
 # %%
 V = np.linalg.inv(W.T @ W + np.diag(1 / variance))
-literal, points = stats.multivariate_normal(V @ W.T @ latent, V), rng.normal(size=(50, 8))
+literal = stats.multivariate_normal(V @ W.T @ latent, V)
+points = rng.normal(size=(50, 8))
 assert np.ptp(log_joint(coef=points) - literal.logpdf(points)) < 1e-9
 
 parts = np.eye(6), conditionals.gene_part(W, variance, 8)  # I, and W T W'
-C, draws = conditionals.hat_factor(W, cholesky(parts[0], 1.0, parts[1])), np.empty((repeats, 8))
+C = conditionals.hat_factor(W, cholesky(parts[0], 1.0, parts[1]))
+draws = np.empty((repeats, 8))
 for row in draws:
     conditionals.draw_coef(rng, W, C, variance, latent, row)
 white = np.linalg.solve(np.linalg.cholesky(V), (draws - literal.mean).T)
-assert max(abs(white.mean(axis=1)).max(), abs(np.cov(white) - np.eye(8)).max()) < 5 / np.sqrt(repeats)
+assert max(
+    abs(white.mean(axis=1)).max(), abs(np.cov(white) - np.eye(8)).max()
+) < 5 / np.sqrt(repeats)
 
 # %% [markdown]
 # ## The variances
@@ -237,7 +252,9 @@ stages = np.searchsorted(np.quantile(hidden, [0.25, 0.5, 0.75]), hidden)
 runs = {}
 _, panels = plt.subplots(1, 2, figsize=(8.5, 2.8), sharey=True)
 for fast, ax in zip((False, True), panels, strict=True):
-    chains = [sampler.Chain.start(rng, genes, stages, Prior(398, 5.0), fast) for _ in range(4)]
+    chains = [
+        sampler.Chain.start(rng, genes, stages, Prior(398, 5.0), fast) for _ in range(4)
+    ]
     draws, runs[fast] = sampler.sample(rng.spawn(4), chains, warmup=0, draws=1000)
     ax.plot(draws[..., -1].T, linewidth=0.5)
     ax.set(title="collapsed, the default" if fast else "textbook", xlabel="Iteration")
@@ -269,19 +286,32 @@ assert runs[True].ess > 10 * runs[False].ess
 show_source(moves.sweep_latent)
 
 # %%
-marginal = stats.multivariate_normal(cov=np.eye(6) + W * variance @ W.T)  # (C), by SciPy
+# (C), by SciPy
+marginal = stats.multivariate_normal(cov=np.eye(6) + W * variance @ W.T)
 
 
 def after(move, *settings):
     """The latent values and edges after one move from the fixed state."""
     new_latent, new_edges = latent.copy(), edges.copy()
-    move(rng, C, new_latent, *([y] if move is moves.sweep_latent else []), new_edges, *settings)
+    move(
+        rng,
+        C,
+        new_latent,
+        *([y] if move is moves.sweep_latent else []),
+        new_edges,
+        *settings,
+    )
     return new_latent, new_edges
 
 
 grid = np.linspace(-15, edges[1], 6001)
 draws = [after(moves.sweep_latent)[0][0] for _ in range(repeats)]
-check(draws, grid, marginal.logpdf(varied(latent, 0, grid)), r"$l_1$, with $\theta$ integrated out")
+check(
+    draws,
+    grid,
+    marginal.logpdf(varied(latent, 0, grid)),
+    r"$l_1$, with $\theta$ integrated out",
+)
 
 # %% [markdown]
 # ## Stretching the axis
@@ -301,8 +331,12 @@ def direction(x):
 factors = np.array([0.4, 1, 2.5])
 _, ax = plt.subplots(figsize=(6, 2))
 for row, g in enumerate(factors):
-    ax.scatter(latent + (g - 1) * direction(latent), np.full(6, row), c=[f"C{k}" for k in y])
-    ax.vlines(edges[1:-1] + (g - 1) * direction(edges[1:-1]), row - 0.35, row + 0.35, "black")
+    ax.scatter(
+        latent + (g - 1) * direction(latent), np.full(6, row), c=[f"C{k}" for k in y]
+    )
+    ax.vlines(
+        edges[1:-1] + (g - 1) * direction(edges[1:-1]), row - 0.35, row + 0.35, "black"
+    )
 ax.set_yticks(range(3), [f"$g$ = {g:g}" for g in factors])
 ax.set_xlabel("Latent values (dots, coloured by stage) and cutpoints (bars)")
 plt.show()
@@ -328,9 +362,15 @@ plt.show()
 show_source(moves.draw_factor, moves.stretch)
 
 # %%
-grid, m = np.linspace(1e-3, 10, 6001), 3  # two latent values and two cutpoints make three gaps
-draws = [np.ptp(after(moves.stretch, np.inf, low, high)[1][1:-1]) / (high - low) for _ in range(repeats)]
-log_density = (m - 1) * np.log(grid) + marginal.logpdf(latent + np.outer(grid - 1, direction(latent)))
+# two latent values and two cutpoints make three gaps
+grid, m = np.linspace(1e-3, 10, 6001), 3
+draws = [
+    np.ptp(after(moves.stretch, np.inf, low, high)[1][1:-1]) / (high - low)
+    for _ in range(repeats)
+]
+log_density = (m - 1) * np.log(grid) + marginal.logpdf(
+    latent + np.outer(grid - 1, direction(latent))
+)
 check(draws, grid, log_density, "Stretch factor $g$")
 
 # %% [markdown]
@@ -361,7 +401,8 @@ show_source(moves.reflect)
 
 # %%
 before = [conditionals.draw_variance(rng, coef[0], rate) for _ in range(repeats)]
-draws, grid = [moves.reflect(rng, tau, coef[0], rate) for tau in before], np.linspace(1e-4, 15, 15001)
+draws = [moves.reflect(rng, tau, coef[0], rate) for tau in before]
+grid = np.linspace(1e-4, 15, 15001)
 assert stats.spearmanr(before, draws).statistic < -0.5
 check(draws, grid, log_joint(variance=varied(variance, 0, grid)), r"$\tau_1$, mirrored")
 
@@ -431,7 +472,9 @@ prior = Prior(genes=8, rate=1.5, spread=0.5, tail=3.0, cutpoint_sd=1.5)
 
 def from_prior():
     rate = prior.rate * np.exp(prior.spread * rng.normal(size=1))
-    variance = rng.exponential(2 / (rate * rng.gamma(prior.tail, 1 / prior.tail, 8)) ** 2)
+    variance = rng.exponential(
+        2 / (rate * rng.gamma(prior.tail, 1 / prior.tail, 8)) ** 2
+    )
     edges = np.r_[-np.inf, np.sort(rng.normal(0, prior.cutpoint_sd, 2)), np.inf]
     return rng.normal(0, np.sqrt(variance)), variance, edges, rate
 
@@ -454,7 +497,10 @@ def agrees(assumed):
     return bool(stats.ks_2samp(fresh, run).pvalue.min() > 1e-4)
 
 
-verdicts = {"the sampler": agrees(prior), "the spoiled sampler": agrees(prior._replace(rate=0.75))}
+verdicts = {
+    "the sampler": agrees(prior),
+    "the spoiled sampler": agrees(prior._replace(rate=0.75)),
+}
 assert list(verdicts.values()) == [True, False]
 verdicts
 
@@ -475,7 +521,10 @@ verdicts
 # %%
 _, ax = plt.subplots(figsize=(5.5, 1.5))
 ax.bar_label(
-    ax.barh(["textbook", "collapsed"], [run.ess for run in runs.values()], color=[RED, BLUE]), fmt=" %.0f"
+    ax.barh(
+        ["textbook", "collapsed"], [run.ess for run in runs.values()], color=[RED, BLUE]
+    ),
+    fmt=" %.0f",
 )
 ax.set_xlabel("Least effective sample size in 4,000 draws")
 plt.show()
@@ -489,7 +538,11 @@ assert not runs[False].meets()
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
 # 1 - Phi(9) is 1e-19, and the doubles next to 1 are 1e-16 apart.
-next(a for a in range(20) if np.isinf(stats.norm.ppf(rng.uniform(stats.norm.cdf(a), 1, 100))).all())
+next(
+    a
+    for a in range(20)
+    if np.isinf(stats.norm.ppf(rng.uniform(stats.norm.cdf(a), 1, 100))).all()
+)
 
 # %% [markdown]
 # **2.** Show from (9) that $E(\tau_j \mid \theta_j) = |\theta_j|/r + 1/r^2$, given that an inverse Gaussian
@@ -497,7 +550,8 @@ next(a for a in range(20) if np.isinf(stats.norm.ppf(rng.uniform(stats.norm.cdf(
 # $\theta_j$ be?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# Put in mu = r / |theta| and s = r^2. As E|theta| = 1 / r, the average is 2 / r^2: the prior mean of tau.
+# Put in mu = r / |theta| and s = r^2. As E|theta| = 1 / r, the average is 2 / r^2: the
+# prior mean of tau.
 draws = [conditionals.draw_variance(rng, 2.0, rate) for _ in range(repeats)]
 assert abs(np.mean(draws) - (2.0 / rate + 1 / rate**2)) < 4 * stats.sem(draws)
 
@@ -506,10 +560,14 @@ assert abs(np.mean(draws) - (2.0 / rate + 1 / rate**2)) < 4 * stats.sem(draws)
 # standard normal values that are all multiplied by $g$. What does one such move do to their mean square?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# Here a = |l|^2 and b = 0, so a g^2 is chi-squared with m degrees of freedom. With m = 1 instead of 20,
-# the mean square falls from 1 to 1/20: there is more room at a large radius, and we have forgotten it.
+# Here a = |l|^2 and b = 0, so a g^2 is chi-squared with m degrees of freedom. With m =
+# 1 instead of 20, the mean square falls from 1 to 1/20: there is more room at a large
+# radius, and we have forgotten it.
 squares = rng.chisquare(20, repeats)
-right, wrong = (np.mean([a * moves.draw_factor(rng, m, a, 0.0) ** 2 / 20 for a in squares]) for m in (20, 1))
+right, wrong = (
+    np.mean([a * moves.draw_factor(rng, m, a, 0.0) ** 2 / 20 for a in squares])
+    for m in (20, 1)
+)
 assert abs(right - 1) < 0.03 and abs(wrong - 1 / 20) < 0.01
 
 # %% [markdown]

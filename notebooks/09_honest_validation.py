@@ -30,7 +30,8 @@ label = "label"  # its column of stages
 order = "Benign,PIN,PCA,MET"  # those stages, from first to last
 subject = ""  # its column of patients, if some were measured twice
 splits = 6  # the paper has 50
-draws = 300  # for each fit of the protocol: enough to predict with, though not for intervals
+# for each fit of the protocol: enough to predict with, though not for intervals
+draws = 300
 seed = 0
 
 # %%
@@ -151,17 +152,23 @@ warnings.simplefilter("ignore", ConvergenceWarning)  # these chains are short on
 def both_ways(X, labels, halves):
     first = madahian.rank_probes(X, labels.cat.codes.to_numpy(np.int64))
     places = {"before the split (the paper)": first, "inside the split": None}
-    runs = {k: madahian.protocol(X, labels, halves, v, chains=1, draws=draws) for k, v in places.items()}
+    runs = {
+        k: madahian.protocol(X, labels, halves, v, chains=1, draws=draws)
+        for k, v in places.items()
+    }
     return pd.concat(runs, names=["screen"])
 
 
 real = both_ways(X, study.y, madahian.half_splits(y, study.groups, splits, seed))
 shuffles = [study.y.sample(frac=1, random_state=rng) for _ in range(splits)]
-noise = pd.concat(both_ways(X, labels, madahian.half_splits(labels, splits=1)) for labels in shuffles)
+noise = pd.concat(
+    both_ways(X, labels, madahian.half_splits(labels, splits=1)) for labels in shuffles
+)
 useless = rng.normal(size=(len(y), 20_000))
 wide = both_ways(useless, study.y, madahian.half_splits(y, splits=splits // 2 + 1))
 results = pd.concat(
-    {"real labels": real, "shuffled labels": noise, "20,000 useless genes": wide}, names=["data"]
+    {"real labels": real, "shuffled labels": noise, "20,000 useless genes": wide},
+    names=["data"],
 )
 
 # %%
@@ -169,12 +176,25 @@ rows, chance = results.reset_index(), counts.max() / len(y)
 rows["model"] = rows["method"] + ", " + rows["genes"].astype(str) + " genes"
 _, panels = plt.subplots(1, 3, figsize=(9.5, 3.6), sharex=True, sharey=True)
 for (name, part), ax in zip(rows.groupby("data", sort=False), panels, strict=True):
-    sns.barplot(part, x="overall", y="model", hue="screen", errorbar="se", palette=[RED, BLUE], ax=ax)
+    sns.barplot(
+        part,
+        x="overall",
+        y="model",
+        hue="screen",
+        errorbar="se",
+        palette=[RED, BLUE],
+        ax=ax,
+    )
     ax.axvline(chance, color="black", linestyle="--", linewidth=0.8)
     ax.set(title=name, xlabel="Test accuracy", ylabel="")
     ax.get_legend().remove()
 handles, places = ax.get_legend_handles_labels()
-plt.gcf().legend(handles, [f"screen {place}" for place in places], loc="outside upper center", ncols=2)
+plt.gcf().legend(
+    handles,
+    [f"screen {place}" for place in places],
+    loc="outside upper center",
+    ncols=2,
+)
 plt.show()
 
 before, inside = wide["overall"].groupby("screen").mean()
@@ -197,7 +217,9 @@ if table:  # the paper's Tables 1 and 2
 
 # %%
 ((train, test),) = madahian.half_splits(y, splits=1)
-a, b = (stats.pearsonr(useless[half], y[half, None]).statistic for half in (train, test))
+a, b = (
+    stats.pearsonr(useless[half], y[half, None]).statistic for half in (train, test)
+)
 
 agreement = []
 _, panels = plt.subplots(1, 2, figsize=(8, 3.4), sharey=True)
@@ -273,7 +295,9 @@ show_source(Association.evidence, Association.signal)
 z = np.sqrt(association.squares(association.stages).astype(float))
 log_ratios = stats.norm.logpdf(z, 0, np.sqrt(5)) - stats.norm.logpdf(z)
 observed = association.evidence(association.stages)
-assert np.isclose(observed, special.logsumexp([log_ratios[0], log_ratios.sum(axis=0)]), atol=1e-3)
+assert np.isclose(
+    observed, special.logsumexp([log_ratios[0], log_ratios.sum(axis=0)]), atol=1e-3
+)
 
 null = [association.evidence(rng.permutation(association.stages)) for _ in range(399)]
 _, ax = plt.subplots(figsize=(6.4, 2.4))
@@ -289,8 +313,15 @@ plt.show()
 
 # %%
 small = np.arange(30) % 3
-tables = (np.exp(rng.normal(size=(30, 50)) + rng.normal(size=(30, 1))) for _ in range(200))
-alarms = np.mean([Association(genes, small, np.empty((30, 0))).signal(rng) <= LEVEL for genes in tables])
+tables = (
+    np.exp(rng.normal(size=(30, 50)) + rng.normal(size=(30, 1))) for _ in range(200)
+)
+alarms = np.mean(
+    [
+        Association(genes, small, np.empty((30, 0))).signal(rng) <= LEVEL
+        for genes in tables
+    ]
+)
 assert alarms <= 0.05
 print(f"False alarms: {alarms:.1%}")
 
@@ -344,7 +375,9 @@ assert np.allclose(rows @ rows.T, cohesion.vectors @ cohesion.vectors.T, atol=1e
 # %%
 lists = {"one pathway": names[:20], "famous, unrelated": names[::20]}
 tests = pd.DataFrame({name: cohesion.test(genes) for name, genes in lists.items()}).T
-verdicts = (tests[["fisher_p", "p"]] < 0.01).set_axis(["cohesive by Fisher", "by matched lists"], axis=1)
+verdicts = (tests[["fisher_p", "p"]] < 0.01).set_axis(
+    ["cohesive by Fisher", "by matched lists"], axis=1
+)
 assert verdicts.to_numpy().tolist() == [[True, True], [True, False]]
 verdicts
 
@@ -360,7 +393,8 @@ verdicts
 # share keep their sign?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The signs agree when |a + b| > |a - b|. These two are independent, and the screen inflates only the first.
+# The signs agree when |a + b| > |a - b|. These two are independent, and the screen
+# inflates only the first.
 for genes in (500, 2000, 20_000):
     a, b = rng.normal(size=(2, genes))
     kept = np.argsort(-abs(a + b))[:398]
@@ -371,11 +405,15 @@ for genes in (500, 2000, 20_000):
 # tests finds it?
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# The best straight line through low, high, low is flat, so the paper's "trend" test sees nothing.
+# The best straight line through low, high, low is flat, so the paper's "trend" test
+# sees nothing.
 # The "any" test finds the gene.
 stages, genes = np.arange(60) % 3, rng.normal(size=(60, 201))
 genes[:, 0] += 3 * (stages == 1)
-by_trend, by_any = (bmslit.OrdinalScreen(test=t).fit(genes, stages).get_support() for t in ("trend", "any"))
+by_trend, by_any = (
+    bmslit.OrdinalScreen(test=t).fit(genes, stages).get_support()
+    for t in ("trend", "any")
+)
 assert by_any[0] and not by_trend[0]
 
 # %% [markdown]
@@ -383,11 +421,15 @@ assert by_any[0] and not by_trend[0]
 # `OrdinalProbit` only those. Then let it see all 5,000 and keep 20 by itself.
 
 # %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
-# Handed the 20, the model names markers: no test can allow for genes that it was never shown.
+# Handed the 20, the model names markers: no test can allow for genes that it was never
+# shown.
 # Handed the whole table, it names none.
 genes = rng.normal(size=(60, 5000))
 chosen = madahian.rank_probes(genes, stages)[:20]
-fooled, honest = (bmslit.OrdinalProbit(screen=20).fit(given, stages) for given in (genes[:, chosen], genes))
+fooled, honest = (
+    bmslit.OrdinalProbit(screen=20).fit(given, stages)
+    for given in (genes[:, chosen], genes)
+)
 assert fooled.get_support().any() and not honest.get_support().any()
 
 # %% [markdown]

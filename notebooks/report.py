@@ -66,7 +66,9 @@ from bmslit.report.style import use_style
 from bmslit.study import read_cohort
 
 use_style()
-options = Options.of({option.name: globals()[option.name] for option in fields(Options)})
+options = Options.of(
+    {option.name: globals()[option.name] for option in fields(Options)}
+)
 
 # %% [markdown] tags=["notebook-only"]
 # ## Read and fit
@@ -80,14 +82,24 @@ options = Options.of({option.name: globals()[option.name] for option in fields(O
 study = request.read(options)
 check_size(study)
 if options.annotations and request.model_name(options, study) != "ordinal":
-    raise InputError("--annotations compares rankings of genes for ordered stages. Add --order, or drop it.")
+    raise InputError(
+        "--annotations compares rankings of genes for ordered stages. Add --order, "
+        "or drop it."
+    )
 if options.predict:
     cohort = read_cohort(options.predict, study, samples=options.predict_samples)
 
-with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
+with warnings.catch_warnings(
+    record=True, action="always", category=UserWarning
+) as raised:
     analysis = request.analyse(options, study)
-cautions = [str(warning.message) for warning in raised if issubclass(warning.category, UserWarning)]
-warnings.simplefilter("ignore", UserWarning)  # the report shows the cautions; refits would only repeat them
+cautions = [
+    str(warning.message)
+    for warning in raised
+    if issubclass(warning.category, UserWarning)
+]
+# the report shows the cautions; refits would only repeat them
+warnings.simplefilter("ignore", UserWarning)
 
 fit, panel = analysis.estimator, analysis.panel
 stages = isinstance(fit, OrdinalProbit)
@@ -96,7 +108,9 @@ if options.predict:
     prediction = predict_cohort(analysis, cohort, options.seed)
 if options.annotations:
     design = {"covariates": study.covariates, "groups": study.groups}
-    cohesion = compare_cohesion(fit, analysis.X, study.y, options.annotations, options.genes, **design)
+    cohesion = compare_cohesion(
+        fit, analysis.X, study.y, options.annotations, options.genes, **design
+    )
 
 # %% [markdown] tags=["notebook-only"]
 # ## Validate
@@ -107,12 +121,17 @@ if options.annotations:
 
 # %% tags=["nbval-ignore-output"]
 sizes = [k for k in (1, 2, 5, 10, 20, 50) if stages and k <= len(fit.path_)]
-validation = cross_validate(analysis, sizes, seed=options.seed, n_jobs=options.jobs, verbose=True)
+validation = cross_validate(
+    analysis, sizes, seed=options.seed, n_jobs=options.jobs, verbose=True
+)
 report = Report(options, analysis, validation, cautions)
 
 if analysis.of_paper:
     shuffled = shuffled_panels(analysis, 20, options.seed, options.jobs)
-    report.summary["shuffled"] = {"runs": len(shuffled), "named": sum(map(bool, shuffled))}
+    report.summary["shuffled"] = {
+        "runs": len(shuffled),
+        "named": sum(map(bool, shuffled)),
+    }
 
 # %% tags=["nbval-ignore-output"]
 report.say("answer")
@@ -122,41 +141,54 @@ if panel:
     report.say("chosen")
     shown = panel[:24]
     for marker, ax in zip(
-        shown, grid(len(shown), 3 if len(shown) in (5, 6, 9) else 4, 2.1, 2.2), strict=True
+        shown,
+        grid(len(shown), 3 if len(shown) in (5, 6, 9) else 4, 2.1, 2.2),
+        strict=True,
     ):
         plots.by_class(analysis, marker, ax)
-    plt.gcf().supylabel("log2 value" if analysis.preparation.logged_ else "value", size=9)
-    report.figure("Each marker by class. A dot is a subject; boxes show the median and the quartiles.")
+    plt.gcf().supylabel(
+        "log2 value" if analysis.preparation.logged_ else "value", size=9
+    )
+    report.figure(
+        "Each marker by class. A dot is a subject; boxes show the median and the "
+        "quartiles."
+    )
 
 # %% tags=["nbval-ignore-output"]
 if stages:
     report.say("certainty")
     stage_plots.plot_coefficients(fit, ax=grid(1, 1, 7.5, 4.8)[0])
     report.figure(
-        "The leading genes' weights. Bars are 50% and 95% intervals; the panel is in bold. "
-        "A bar that crosses zero means that other genes could carry the weight, not that this one is idle."
+        "The leading genes' weights. Bars are 50% and 95% intervals; the panel is in "
+        "bold. A bar that crosses zero means that other genes could carry the "
+        "weight, not that this one is idle."
     )
     for k, ax in enumerate(grid(len(fit.boundaries_), 3, 2.8, 2.4)):
         stage_plots.plot_latent(fit, analysis.X, study.y, study.covariates, k, ax)
     report.figure(
-        "The samples on the hidden scale at each step. The model was fitted to these samples, "
-        "so they separate better than new ones will. Grey samples are below this step and do not affect it."
+        "The samples on the hidden scale at each step. The model was fitted to these "
+        "samples, so they separate better than new ones will. Grey samples are below "
+        "this step and do not affect it."
     )
     for k, ax in enumerate(grid(len(fit.boundaries_), 3, 2.8, 2.0)):
         stage_plots.plot_trace(fit, k, ax)
-    report.figure("Convergence of the chains. Chains that agree overlap, with no drift.")
+    report.figure(
+        "Convergence of the chains. Chains that agree overlap, with no drift."
+    )
 elif analysis.verdict != "too few samples":
     report.say("certainty")
     _, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.6), width_ratios=[3, 2])
     plots.inclusion(fit, ax=left)
     plots.panel_sizes(fit, ax=right)
     report.figure(
-        "Which features belong in the panel, and how many. Recommended markers are in orange. "
-        "The count includes weak markers that this study is too small to name."
+        "Which features belong in the panel, and how many. Recommended markers are "
+        "in orange. The count includes weak markers that this study is too small to "
+        "name."
     )
     plots.panel_grid(fit, ax=grid(1, 1, 7, 3.4)[0])
     report.figure(
-        "The most probable panels. Each column is one panel, and its coloured dots are its members."
+        "The most probable panels. Each column is one panel, and its coloured dots "
+        "are its members."
     )
 
 # %% tags=["nbval-ignore-output"]
@@ -165,18 +197,21 @@ left, right = grid(2, 2, 4.0, 3.8)
 plots.roc(validation, left)
 plots.calibration(validation, right)
 report.figure(
-    "ROC curves and calibration, on held-out samples. Left: a curve nearer the top left is better. "
-    "Right: points near the diagonal mean that the model's probabilities can be taken at face value; "
-    "bars are standard errors."
+    "ROC curves and calibration, on held-out samples. Left: a curve nearer the top "
+    "left is better. Right: points near the diagonal mean that the model's "
+    "probabilities can be taken at face value; bars are standard errors."
 )
 if len(analysis.classes) > 2 or sizes:
     axes = grid(1 + bool(sizes), 2, 4.0, max(3.2, 0.4 * len(analysis.classes)))
     plots.confusion(validation, axes[0])
     if sizes:
-        full, guess = validation.scores.loc[OURS, "accuracy"], study.y.value_counts(normalize=True).max()
+        full = validation.scores.loc[OURS, "accuracy"]
+        guess = study.y.value_counts(normalize=True).max()
         stage_plots.plot_panel_sizes(validation.by_fold[sizes], full, guess, axes[1])
     report.figure(
-        "Where held-out samples were placed" + ", and accuracy against panel size" * bool(sizes) + "."
+        "Where held-out samples were placed"
+        + ", and accuracy against panel size" * bool(sizes)
+        + "."
     )
 
 # %% tags=["nbval-ignore-output"]
@@ -187,7 +222,8 @@ if options.predict:
 report.say("singly")
 plots.volcano(analysis.markers, grid(1, 1, 7.5, 3.8)[0])
 report.figure(
-    "Volcano plot. Each dot is a feature: further out is a larger change, and higher is a surer one."
+    "Volcano plot. Each dot is a feature: further out is a larger change, and higher "
+    "is a surer one."
 )
 
 if options.annotations:

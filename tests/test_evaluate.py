@@ -30,8 +30,14 @@ from bmslit.evaluate.validation import OURS, PANEL, splits
 
 def frame(n=80, p=10, shift=2.0, seed=0):
     rng, y = np.random.default_rng(seed), np.arange(n) % 2
-    table = pd.DataFrame(rng.normal(size=(n, p)), [f"s{i}x" for i in range(n)], [f"P{j}" for j in range(p)])
-    return table.assign(P0=table["P0"] + shift * y, group=np.array(["control", "case"])[y])
+    table = pd.DataFrame(
+        rng.normal(size=(n, p)),
+        [f"s{i}x" for i in range(n)],
+        [f"P{j}" for j in range(p)],
+    )
+    return table.assign(
+        P0=table["P0"] + shift * y, group=np.array(["control", "case"])[y]
+    )
 
 
 @given(st.integers(0, 999))
@@ -39,8 +45,12 @@ def test_measures_match_scikit_learn(seed):
     rng, y = np.random.default_rng(seed), np.arange(40) % 2
     p, weights = (rng.random(40) * 0.7 + 0.3 * y).round(1), rng.integers(1, 4, 40)
     found = measures(y, np.column_stack([1 - p, p]), weights[None])
-    false, true, _ = metrics.roc_curve(y, p, sample_weight=weights, drop_intermediate=False)
-    assert found["auc"] == pytest.approx(metrics.roc_auc_score(y, p, sample_weight=weights))
+    false, true, _ = metrics.roc_curve(
+        y, p, sample_weight=weights, drop_intermediate=False
+    )
+    assert found["auc"] == pytest.approx(
+        metrics.roc_auc_score(y, p, sample_weight=weights)
+    )
     assert found["sensitivity"] == pytest.approx(true[false <= 0.1 + 1e-9].max())
     assert found["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(y, p > 0.5, sample_weight=weights)
@@ -54,7 +64,11 @@ def test_a_held_out_sample_does_not_move_the_detection_limit():
         folds.append(split(read_study(table), np.arange(60), np.arange(60, 80)))
     (train, test), (again, _) = folds
     pd.testing.assert_frame_equal(train.X, again.X)
-    assert train.X["P1"].iloc[0] == test.X["P1"].iloc[3] < train.X["P1"][~train.below_limit["P1"]].min()
+    assert (
+        train.X["P1"].iloc[0]
+        == test.X["P1"].iloc[3]
+        < train.X["P1"][~train.below_limit["P1"]].min()
+    )
 
 
 def test_intervals_cover_and_never_vanish():
@@ -70,8 +84,14 @@ def test_intervals_cover_and_never_vanish():
 def test_own_effects_match_statsmodels():
     table = frame().assign(age=np.random.default_rng(1).normal(50, 9, 80))
     table.loc[table.index[:9], "P0"] = np.nan
-    row = Analysis(read_study(table, "group", covariates="age")).markers.set_index("marker").loc["P0"]
-    design = sm.add_constant(table[["age"]].assign(case=1.0 * (table["group"] == "case")))
+    row = (
+        Analysis(read_study(table, "group", covariates="age"))
+        .markers.set_index("marker")
+        .loc["P0"]
+    )
+    design = sm.add_constant(
+        table[["age"]].assign(case=1.0 * (table["group"] == "case"))
+    )
     ols = sm.OLS(table["P0"], design, missing="drop").fit()
     assert row["difference"] == pytest.approx(ols.params["case"])
     assert row["p_value"] == pytest.approx(ols.pvalues["case"], rel=1e-6, abs=0)
@@ -84,29 +104,43 @@ def test_roles_and_stand_ins():
     table["twin"] = table["P0"] + 0.3 * np.random.default_rng(1).normal(size=200)
     table["P0"] += 1.0 * (table["group"] == "case")
     table["twin"] += 0.8 * (table["group"] == "case")
-    markers = Analysis(read_study(table, "group"), PanelSelector(max_markers=2)).markers.set_index("marker")
-    assert markers.loc["P0", ["role", "stand_ins"]].tolist() == ["differs by itself", "twin"]
+    markers = Analysis(
+        read_study(table, "group"), PanelSelector(max_markers=2)
+    ).markers.set_index("marker")
+    assert markers.loc["P0", ["role", "stand_ins"]].tolist() == [
+        "differs by itself",
+        "twin",
+    ]
     assert markers.loc["P1", "role"] == "helps P0"
 
 
 def test_noise_validates_at_chance():
-    scores = cross_validate(Analysis(read_study(frame(60, 1500, 0), "group")), repeats=1).scores
+    scores = cross_validate(
+        Analysis(read_study(frame(60, 1500, 0), "group")), repeats=1
+    ).scores
     assert (scores["auc_low"] < 0.5).all()
 
 
 def test_validation_ignores_row_order_and_threads():
     table = frame(40)
     first = cross_validate(Analysis(read_study(table, "group")), repeats=1, n_jobs=1)
-    second = cross_validate(Analysis(read_study(table[::-1], "group")), repeats=1, n_jobs=2)
+    second = cross_validate(
+        Analysis(read_study(table[::-1], "group")), repeats=1, n_jobs=2
+    )
     pd.testing.assert_frame_equal(first.scores, second.scores)
     assert first.scores.loc[[OURS, PANEL], "auc"].min() > 0.8
 
 
 def test_subjects_stay_in_one_fold_and_covariates_are_scored_alone():
     aucs = []
-    for seed in range(5):  # each subject is five copies of one row, so any leak would give an AUC of 1
-        table = frame(24, 40, 0, seed).assign(patient=[f"p{i}" for i in range(24)], age=np.arange(24.0))
-        table = table.loc[table.index.repeat(5)].set_axis([f"r{i}x" for i in range(120)])
+    # each subject is five copies of one row, so any leak would give an AUC of 1
+    for seed in range(5):
+        table = frame(24, 40, 0, seed).assign(
+            patient=[f"p{i}" for i in range(24)], age=np.arange(24.0)
+        )
+        table = table.loc[table.index.repeat(5)].set_axis(
+            [f"r{i}x" for i in range(120)]
+        )
         study = read_study(table, "group", subject="patient", covariates="age")
         for train, test in splits(study, 2, 0):
             assert not set(study.groups.iloc[train]) & set(study.groups.iloc[test])
@@ -136,12 +170,21 @@ class TestSecondCohort:
         return predict_cohort(analysis, read_cohort(table, analysis.study))
 
     def test_cases_alone_are_not_taken_for_another_scale(self, analysis):
-        found = self.predict(analysis, frame(shift=3, seed=1).query("group == 'case'").iloc[:, ::-1])
+        found = self.predict(
+            analysis, frame(shift=3, seed=1).query("group == 'case'").iloc[:, ::-1]
+        )
         assert not found.table["rescaled"].any() and found.scores["accuracy"] > 0.85
 
-    @pytest.mark.parametrize("change", [lambda x: x + 5, lambda x: 2 ** (x + 20), lambda x: x / 10])
+    @pytest.mark.parametrize(
+        "change", [lambda x: x + 5, lambda x: 2 ** (x + 20), lambda x: x / 10]
+    )
     def test_another_scale_is_aligned(self, analysis, change):
-        table = frame(shift=3, seed=1).set_index("group", append=True).apply(change).reset_index("group")
+        table = (
+            frame(shift=3, seed=1)
+            .set_index("group", append=True)
+            .apply(change)
+            .reset_index("group")
+        )
         found = self.predict(analysis, table)
         assert found.table["rescaled"].all() and found.scores["accuracy"] > 0.85
 
@@ -150,8 +193,13 @@ class TestSecondCohort:
             self.predict(analysis, frame(4).drop(columns="group") + 50)
 
     def test_without_the_marker_there_is_no_confidence(self, analysis):
-        found = self.predict(analysis, frame(shift=3, seed=1).drop(columns=["P0", "group"]))
-        assert found.scores is None and found.table["probability_case"].between(0.25, 0.75).all()
+        found = self.predict(
+            analysis, frame(shift=3, seed=1).drop(columns=["P0", "group"])
+        )
+        assert (
+            found.scores is None
+            and found.table["probability_case"].between(0.25, 0.75).all()
+        )
         assert "'P0'" in " ".join(found.notes)
 
 
@@ -161,7 +209,8 @@ def test_two_real_cohorts(data):
     table = predict_cohort(Analysis(study), cohort).table
     confidence = table.filter(like="probability").max(axis=1)
     assert (
-        table["rescaled"].all() and confidence.mean() < (table["predicted"] == table["label"]).mean() + 0.15
+        table["rescaled"].all()
+        and confidence.mean() < (table["predicted"] == table["label"]).mean() + 0.15
     )
 
 
@@ -172,22 +221,39 @@ def test_a_cluster_gives_the_serial_result_even_if_a_worker_dies():
     stages = replace(stages, X=stages.X.iloc[:, :20])
 
     def everything(n_jobs):
-        yield PanelSelector(search="exact", n_jobs=n_jobs).fit(study.X, study.y).inclusion_
-        yield PanelSelector(search="sampled", n_jobs=n_jobs).fit(study.X, study.y).inclusion_
+        yield (
+            PanelSelector(search="exact", n_jobs=n_jobs)
+            .fit(study.X, study.y)
+            .inclusion_
+        )
+        yield (
+            PanelSelector(search="sampled", n_jobs=n_jobs)
+            .fit(study.X, study.y)
+            .inclusion_
+        )
         yield bmslit.OrdinalProbit(n_jobs=n_jobs).fit(stages.X, stages.y).coef_
         yield cross_validate(small, repeats=1, n_jobs=n_jobs).probabilities[OURS]
 
     serial = list(everything(1))
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        distributed.LocalCluster(**settings) as cluster,
+        distributed.Client(cluster) as client,
+    ):
         address, victim = next(iter(client.run(os.getpid).items()))
         finished = threading.Event()
 
         def kill_midway():
             while not finished.wait(0.02):
-                if client.run(lambda dask_worker: dask_worker.state.executed_count, workers=[address])[
-                    address
-                ]:
+                if client.run(
+                    lambda dask_worker: dask_worker.state.executed_count,
+                    workers=[address],
+                )[address]:
                     return os.kill(victim, signal.SIGKILL)
 
         (killer := threading.Thread(target=kill_midway)).start()

@@ -1,4 +1,6 @@
-"""Exports: small files written here, and real ones against a separate calculation in pandas."""
+"""Exports: small files written here, and real ones against a separate calculation in
+pandas.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,9 @@ from bmslit.study.source import read_table
 
 RUNS = ["a1", "a2", "b1", "b2"]
 SHEET = pd.DataFrame({"sample": RUNS, "group": ["healthy", "healthy", "ill", "ill"]})
-AMOUNTS = np.array([[1000.5, 0, 3000, 4000], [500, 600, 700, 800], [10, 20, 30, 45], [5, 6, 7, 9]])
+AMOUNTS = np.array(
+    [[1000.5, 0, 3000, 4000], [500, 600, 700, 800], [10, 20, 30, 45], [5, 6, 7, 9]]
+)
 IDS, GENES = ["P1;P9", "P2", "P3", "P4"], ["ALB;ALB2", "NA", "NA", ""]
 NAMES = ["ALB", "NA (P2)", "NA (P3)", "P4"]
 
@@ -25,28 +29,61 @@ def save(tmp_path, content):
 
 def proteins(id_column, gene_column, *patterns, **extra):
     """Four proteins and a contaminant; the last pattern names the true quantities."""
-    table = pd.DataFrame({id_column: [*IDS, "CON__P5"], gene_column: [*GENES, "KRT1"], **extra})
+    table = pd.DataFrame(
+        {id_column: [*IDS, "CON__P5"], gene_column: [*GENES, "KRT1"], **extra}
+    )
     for scale, pattern in enumerate(patterns[::-1], 1):
-        table[[pattern.format(run) for run in RUNS]] = scale * np.vstack([AMOUNTS, [1, 2, 3, 5]])
+        table[[pattern.format(run) for run in RUNS]] = scale * np.vstack(
+            [AMOUNTS, [1, 2, 3, 5]]
+        )
     return table
 
 
 SPECTRONAUT = proteins("PG.ProteinGroups", "PG.Genes", "{}")
 MATRICES = [
-    ("MaxQuant", "none", proteins("Protein IDs", "Gene names", "Intensity {}", "LFQ intensity {}")),
-    ("MaxQuant", "median", proteins("Protein IDs", "Gene names", "iBAQ {}", "Intensity {}", Intensity=1)),
-    ("FragPipe", "none", proteins("Protein ID", "Gene", "{} Intensity", "{} MaxLFQ Intensity", Protein="x")),
-    ("FragPipe", "none", proteins("Protein ID", "Gene", "{} Total Intensity", "{} Intensity", Protein="x")),
-    ("DIA-NN", "none", proteins("Protein.Group", "Genes", r"D:\runs\{}.raw.dia", **{"N.Sequences": 3})),
     (
-        "Spectronaut",
+        "MaxQuant",
         "none",
-        proteins("PG.ProteinGroups", "PG.Genes", "[1] {}.raw.PG.Quantity").replace(0, "Filtered"),
+        proteins("Protein IDs", "Gene names", "Intensity {}", "LFQ intensity {}"),
+    ),
+    (
+        "MaxQuant",
+        "median",
+        proteins("Protein IDs", "Gene names", "iBAQ {}", "Intensity {}", Intensity=1),
+    ),
+    (
+        "FragPipe",
+        "none",
+        proteins(
+            "Protein ID", "Gene", "{} Intensity", "{} MaxLFQ Intensity", Protein="x"
+        ),
+    ),
+    (
+        "FragPipe",
+        "none",
+        proteins(
+            "Protein ID", "Gene", "{} Total Intensity", "{} Intensity", Protein="x"
+        ),
+    ),
+    (
+        "DIA-NN",
+        "none",
+        proteins("Protein.Group", "Genes", r"D:\runs\{}.raw.dia", **{"N.Sequences": 3}),
     ),
     (
         "Spectronaut",
         "none",
-        pd.concat([SPECTRONAUT.melt(list(SPECTRONAUT)[:2], RUNS, "R.FileName", "PG.Quantity")] * 2),
+        proteins("PG.ProteinGroups", "PG.Genes", "[1] {}.raw.PG.Quantity").replace(
+            0, "Filtered"
+        ),
+    ),
+    (
+        "Spectronaut",
+        "none",
+        pd.concat(
+            [SPECTRONAUT.melt(list(SPECTRONAUT)[:2], RUNS, "R.FileName", "PG.Quantity")]
+            * 2
+        ),
     ),
 ]
 
@@ -54,13 +91,18 @@ MATRICES = [
 @pytest.mark.parametrize(("software", "normalize", "table"), MATRICES)
 def test_protein_tables(tmp_path, software, normalize, table):
     study = read_study(save(tmp_path, table), samples=SHEET)
-    assert study.format.startswith(software) and (study.missing, study.normalize) == ("low", normalize)
+    assert study.format.startswith(software) and (study.missing, study.normalize) == (
+        "low",
+        normalize,
+    )
     assert (list(study.X.index), list(study.X)) == (RUNS, NAMES)
     np.testing.assert_array_equal(study.X, np.where(AMOUNTS == 0, np.nan, AMOUNTS).T)
     assert "'CON__P5'" in study.notes[0]
 
 
-@pytest.mark.parametrize("flag", ["Reverse", "Potential contaminant", "Only identified by site"])
+@pytest.mark.parametrize(
+    "flag", ["Reverse", "Potential contaminant", "Only identified by site"]
+)
 def test_maxquant_flags(tmp_path, flag):
     table = MATRICES[0][2].assign(**{flag: ["+", "", "", "", ""]})
     assert list(read_table(save(tmp_path, table)).X) == NAMES[1:]
@@ -68,7 +110,11 @@ def test_maxquant_flags(tmp_path, flag):
 
 def test_diann_rows_may_end_early_but_the_file_may_not(tmp_path):
     content = "Protein.Group|Genes|a1|a2\nP1|ALB|5\nP2|TF|6|7\nP3|HP|8"
-    assert read_table(save(tmp_path, content + "\n")).X.isna().sum().tolist() == [1, 0, 1]
+    assert read_table(save(tmp_path, content + "\n")).X.isna().sum().tolist() == [
+        1,
+        0,
+        1,
+    ]
     with pytest.raises(InputError, match="cut short"):
         read_table(save(tmp_path, content))
     with pytest.raises(InputError, match="a row for each peptide"):
@@ -76,7 +122,9 @@ def test_diann_rows_may_end_early_but_the_file_may_not(tmp_path):
 
 
 def transitions():
-    """Light = protein x transition x drift of the run, and heavy = transition x drift; one outlier."""
+    """Light = protein x transition x drift of the run, and heavy = transition x drift;
+    one outlier.
+    """
     rows = [
         (
             f"P{p}",
@@ -107,9 +155,15 @@ def transitions():
 
 def test_transitions_are_summarised_against_their_standards(tmp_path):
     table = transitions()
-    standard = table[:4].assign(**{"Protein Name": "kit", "Peptide Sequence": "KIT", "Standard Type": "iRT"})
+    standard = table[:4].assign(
+        **{"Protein Name": "kit", "Peptide Sequence": "KIT", "Standard Type": "iRT"}
+    )
     study = read_study(save(tmp_path, pd.concat([table, standard])))
-    assert list(study.X) == ["P1", "P2"] and list(study.y) == list(SHEET["group"]) and study.log is False
+    assert (
+        list(study.X) == ["P1", "P2"]
+        and list(study.y) == list(SHEET["group"])
+        and study.log is False
+    )
     np.testing.assert_allclose(study.X, np.outer(range(4), [1, 2]), atol=0.01)
     light = read_study(save(tmp_path, table[table["Isotope Label Type"] == "light"]))
     np.testing.assert_allclose(light.X, 14 + np.outer(range(4), [2, 3]), atol=0.01)
@@ -117,7 +171,9 @@ def test_transitions_are_summarised_against_their_standards(tmp_path):
 
 def test_doubtful_peaks_are_left_out_and_repeated_ones_refused(tmp_path):
     table = transitions()
-    X = read_table(save(tmp_path, table.assign(Truncated=table.index.isin([0, 8, 16])))).X
+    X = read_table(
+        save(tmp_path, table.assign(Truncated=table.index.isin([0, 8, 16])))
+    ).X
     assert X.isna().sum().tolist() == [1, 0]
     with pytest.raises(InputError, match="repeats 'PEP1"):
         read_table(save(tmp_path, pd.concat([table, table[:1]])))
@@ -148,7 +204,10 @@ Missing Data freq.|50%|0%||
 @pytest.mark.parametrize("content", [OLINK_LONG, OLINK_WIDE])
 def test_olink_keeps_zeros_and_drops_controls(tmp_path, content):
     table = read_table(save(tmp_path, content))
-    assert table.X.to_dict() == {"IL6": {"a1": 0, "Control_2": -1.5}} and table.log is False
+    assert (
+        table.X.to_dict() == {"IL6": {"a1": 0, "Control_2": -1.5}}
+        and table.log is False
+    )
     assert any("warning" in note and "'a1'" in note for note in table.notes)
 
 
@@ -179,17 +238,29 @@ GEO = """!Series_title|"A series"
 def test_somascan(tmp_path):
     table = read_table(save(tmp_path, ADAT))
     assert table.X.to_dict("index") == {"007": {"C4A (1-1)": 100.5, "C4A (2-2)": 200}}
-    assert table.about["SampleGroup"].tolist() == ["ill"] and table.normalize == "median"
-    assert read_table(save(tmp_path, ADAT.replace("(SampleId)", ", anmlSMP"))).normalize == "none"
+    assert (
+        table.about["SampleGroup"].tolist() == ["ill"] and table.normalize == "median"
+    )
+    assert (
+        read_table(save(tmp_path, ADAT.replace("(SampleId)", ", anmlSMP"))).normalize
+        == "none"
+    )
 
 
 def test_geo_tags_follow_each_sample_and_titles_link_a_sheet(tmp_path):
-    table = read_table(save(tmp_path, GEO), pd.DataFrame({"name": ["two", "one"], "arm": ["x", "y"]}))
+    table = read_table(
+        save(tmp_path, GEO), pd.DataFrame({"name": ["two", "one"], "arm": ["x", "y"]})
+    )
     np.testing.assert_array_equal(table.X["1007"], [7.5, np.nan])
-    assert table.about[["sex", "stage", "arm"]].to_numpy().tolist() == [["F", "I", "y"], ["", "II", "x"]]
+    assert table.about[["sex", "stage", "arm"]].to_numpy().tolist() == [
+        ["F", "I", "y"],
+        ["", "II", "x"],
+    ]
 
 
-@pytest.mark.parametrize("content", [ADAT, GEO, OLINK_WIDE, OLINK_LONG], ids=["adat", "geo", "wide", "long"])
+@pytest.mark.parametrize(
+    "content", [ADAT, GEO, OLINK_WIDE, OLINK_LONG], ids=["adat", "geo", "wide", "long"]
+)
 def test_an_export_cut_anywhere_is_refused(tmp_path, content):
     for end in range(0, len(content), 3):
         with pytest.raises(InputError, match="export.txt"):
@@ -202,7 +273,11 @@ def test_an_export_cut_anywhere_is_refused(tmp_path, content):
 @pytest.mark.parametrize(
     ("name", "columns", "unfit"),
     [
-        ("maxquant_lfqanalyst_proteinGroups.txt", "^LFQ", "Reverse|Potential contaminant|Only identified"),
+        (
+            "maxquant_lfqanalyst_proteinGroups.txt",
+            "^LFQ",
+            "Reverse|Potential contaminant|Only identified",
+        ),
         ("diann_alphastats_report.pg_matrix.tsv", r"^S\d", None),
         ("fragpipe_alphastats_combined_proteins.tsv", "Razor Intensity", None),
         ("fragpipe_protdata_combined_protein.tsv", "MaxLFQ", "^Protein$"),
@@ -211,27 +286,39 @@ def test_an_export_cut_anywhere_is_refused(tmp_path, content):
 )
 def test_real_protein_tables(data, name, columns, unfit):
     path = data / "exports" / name
-    raw = pd.read_csv(path, sep="," if name.endswith("csv") else "\t", na_values="Filtered")
+    raw = pd.read_csv(
+        path, sep="," if name.endswith("csv") else "\t", na_values="Filtered"
+    )
     if unfit:
         raw = raw[
-            ~raw.filter(regex=unfit).map(lambda cell: str(cell).startswith(("+", "contam"))).any(axis=1)
+            ~raw.filter(regex=unfit)
+            .map(lambda cell: str(cell).startswith(("+", "contam")))
+            .any(axis=1)
         ]
-    np.testing.assert_allclose(read_table(path).X, raw.filter(regex=columns).replace(0, np.nan).T)
+    np.testing.assert_allclose(
+        read_table(path).X, raw.filter(regex=columns).replace(0, np.nan).T
+    )
 
 
 def test_real_long_reports(data):
     path = data / "exports/spectronaut_protdata_long.tsv"
     raw = pd.read_csv(path, sep="\t", decimal=",")
-    expected = raw.pivot_table("PG.Quantity", "R.FileName", "PG.ProteinGroups", sort=False)
+    expected = raw.pivot_table(
+        "PG.Quantity", "R.FileName", "PG.ProteinGroups", sort=False
+    )
     np.testing.assert_allclose(read_table(path).X, expected)
     path = data / "exports/olink_long_Example_NPX_Data_3K.csv"
-    expected = pd.read_csv(path, sep=";").pivot_table("NPX", "SampleID", "OlinkID", sort=False)
+    expected = pd.read_csv(path, sep=";").pivot_table(
+        "NPX", "SampleID", "OlinkID", sort=False
+    )
     np.testing.assert_allclose(read_table(path).X, expected.loc[["S01", "S02"]])
 
 
 def test_real_olink_wide(data):
     path = data / "exports/olink_wide_npx_data1.xlsx"
-    study = read_study(path, "Treatment", samples=data / "exports/olink_wide_npx_data1_meta.csv")
+    study = read_study(
+        path, "Treatment", samples=data / "exports/olink_wide_npx_data1_meta.csv"
+    )
     raw = (
         pd.read_excel(path, header=3, index_col=0, engine="openpyxl")
         .filter(regex=r"^[AB]\d", axis=0)
@@ -245,13 +332,17 @@ def test_real_somascan(data):
     path = data / "exports/somascan_example_data10.adat"
     raw = pd.read_csv(path, sep="\t", header=None, skiprows=45, dtype=str).set_index(34)
     human = (raw.loc["Organism"] == "Human") & (raw.loc["Type"] == "Protein")
-    np.testing.assert_allclose(read_study(path, "Sex").X, raw.loc[raw[7] == "Sample", human].astype(float))
+    np.testing.assert_allclose(
+        read_study(path, "Sex").X, raw.loc[raw[7] == "Sample", human].astype(float)
+    )
 
 
 def test_real_geo(data):
     path = data / "exports/GSE19161_series_matrix.txt.gz"
     study = read_study(path, "event indicator")
-    np.testing.assert_allclose(study.X, pd.read_csv(path, sep="\t", comment="!", index_col=0).T)
+    np.testing.assert_allclose(
+        study.X, pd.read_csv(path, sep="\t", comment="!", index_col=0).T
+    )
     with pytest.raises(InputError, match="its table is empty"):
         read_study(data / "exports/GSE201926_series_matrix.txt.gz")
 
@@ -261,24 +352,27 @@ def test_real_transitions_agree_with_published_summaries(data):
     expected = read_study(data / "studies/ovarian_srm.csv").X.loc[
         table.about["BioReplicate"], table.X.columns
     ]
-    difference = table.X - expected.to_numpy()  # a median polish fixes each protein only up to a constant
+    # a median polish fixes each protein only up to a constant
+    difference = table.X - expected.to_numpy()
     assert difference.std().max() < 1e-5 and difference.abs().max().max() < 0.1
 
 
 def test_real_skyline_report_agrees_with_mean_log_areas(data):
     path = data / "exports/skyline_msstats_report.csv"
     raw = pd.read_csv(path).assign(log=lambda rows: np.log2(rows["Area"]))
-    raw["log"] -= raw.groupby(["Peptide.Modified.Sequence", "Precursor.Charge", "Fragment.Ion"])[
-        "log"
-    ].transform("mean")
-    X, expected = read_study(path).X, raw.pivot_table("log", "File.Name", "Protein.Name", sort=False)
+    raw["log"] -= raw.groupby(
+        ["Peptide.Modified.Sequence", "Precursor.Charge", "Fragment.Ion"]
+    )["log"].transform("mean")
+    X = read_study(path).X
+    expected = raw.pivot_table("log", "File.Name", "Protein.Name", sort=False)
     assert np.abs((X - X.mean()).to_numpy() - expected.to_numpy()).mean() < 0.15
 
 
 def test_real_studies(data):
     for path in (data / "studies").iterdir():
         if not {".samples", ".features"} & set(path.suffixes):
-            study, raw = read_study(path), pd.read_csv(path, index_col=0, dtype={"sample": str})
+            study = read_study(path)
+            raw = pd.read_csv(path, index_col=0, dtype={"sample": str})
             assert study.y.tolist() == raw.pop("label").tolist()
             assert list(study.X) == list(raw) and list(study.X.index) == list(raw.index)
             np.testing.assert_allclose(study.X, raw)
@@ -287,11 +381,26 @@ def test_real_studies(data):
 def test_real_designs(data):
     def study(name, ending=".csv", **options):
         folder = data / "studies"
-        return read_study(folder / (name + ending), samples=folder / f"{name}.samples.csv", **options)
+        return read_study(
+            folder / (name + ending), samples=folder / f"{name}.samples.csv", **options
+        )
 
     assert study("mice_cortex").groups.nunique() == 72
-    assert study("alzheimer_csf_ms", ".csv.gz", covariates="collection site").covariates.nunique().item() == 4
+    assert (
+        study("alzheimer_csf_ms", ".csv.gz", covariates="collection site")
+        .covariates.nunique()
+        .item()
+        == 4
+    )
     urine = study("pancreatic_urine")
-    assert urine.preparation().fit_transform(urine.X)["REG1A"].isna().equals(urine.X["REG1A"].isna())
-    cohort = read_cohort(data / "studies/mpm_srm_valid.csv", read_study(data / "studies/mpm_srm_train.csv"))
+    assert (
+        urine.preparation()
+        .fit_transform(urine.X)["REG1A"]
+        .isna()
+        .equals(urine.X["REG1A"].isna())
+    )
+    cohort = read_cohort(
+        data / "studies/mpm_srm_valid.csv",
+        read_study(data / "studies/mpm_srm_train.csv"),
+    )
     assert cohort.X.isna().all().sum() == 1 and cohort.y.notna().all()

@@ -24,7 +24,11 @@ from bmslit.report import stage_plots
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 SHORT = {"chains": 1, "warmup": 30, "draws": 100, "n_jobs": 1}
 STAGES = ["none", "mild", "bad"]
-EXCEPTIONS = {"check_classifiers_classes": "three classes named by strings have no order, and are refused"}
+EXCEPTIONS = {
+    "check_classifiers_classes": (
+        "three classes named by strings have no order, and are refused"
+    )
+}
 
 
 def study(n=90, p=30, seed=0):
@@ -43,7 +47,9 @@ def fitted():
     return OrdinalProbit(n_jobs=1).fit(*study())
 
 
-@parametrize_with_checks([OrdinalProbit(**SHORT)], expected_failed_checks=lambda _: EXCEPTIONS)
+@parametrize_with_checks(
+    [OrdinalProbit(**SHORT)], expected_failed_checks=lambda _: EXCEPTIONS
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -61,9 +67,13 @@ def test_defaults_converge_and_find_the_planted_genes(fitted):
         "high",
     ]
     row = fitted.markers_.set_index("marker").loc["g1"]
-    assert row["low"] < row["coefficient"] < row["high"] < 0 and row["probability"] > 0.99
+    assert (
+        row["low"] < row["coefficient"] < row["high"] < 0 and row["probability"] > 0.99
+    )
     assert fitted.posterior_["coef"].shape == (4, 1000, 2, 30)
-    assert np.allclose(fitted.posterior_["coef"].mean(axis=(0, 1)), fitted.coef_, atol=1e-4)
+    assert np.allclose(
+        fitted.posterior_["coef"].mean(axis=(0, 1)), fitted.coef_, atol=1e-4
+    )
 
 
 def test_a_fixed_rate_is_the_papers_model_on_every_gene():
@@ -76,7 +86,10 @@ def test_a_fixed_rate_is_the_papers_model_on_every_gene():
 
 def test_screened_out_genes_are_still_reported():
     model = OrdinalProbit(screen=8, **SHORT).fit(*study())
-    assert model.posterior_["coef"].shape[-1] == len(model.kept_) == 8 and len(model.markers_) == 30
+    assert (
+        model.posterior_["coef"].shape[-1] == len(model.kept_) == 8
+        and len(model.markers_) == 30
+    )
     assert set(np.flatnonzero(model.coef_[0])) == set(model.kept_) >= {0, 1}
     assert (model.markers_["probability"][8:] == 0.5).all()
 
@@ -97,9 +110,15 @@ def test_result_does_not_depend_on_order_units_or_workers():
     pd.testing.assert_frame_equal(first.markers_, shuffled.markers_)
     assert np.array_equal(first.coef_, shuffled.coef_[:, ::-1])
     with parallel_config("loky"):
-        assert np.array_equal(first.coef_, OrdinalProbit(**run | {"n_jobs": 2}).fit(X, y).coef_)
-    assert panel(OrdinalProbit(**run).fit(X * np.logspace(-8, 8, 30), y)) == panel(first)
-    assert np.array_equal(pickle.loads(pickle.dumps(first)).predict_proba(X), first.predict_proba(X))
+        assert np.array_equal(
+            first.coef_, OrdinalProbit(**run | {"n_jobs": 2}).fit(X, y).coef_
+        )
+    assert panel(OrdinalProbit(**run).fit(X * np.logspace(-8, 8, 30), y)) == panel(
+        first
+    )
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(first)).predict_proba(X), first.predict_proba(X)
+    )
 
 
 @settings(max_examples=20)
@@ -113,9 +132,15 @@ def test_result_does_not_depend_on_order_units_or_workers():
 )
 def test_probabilities_are_valid_on_awkward_tables(classes, each, p, form, prior, rate):
     rng, y = np.random.default_rng(p), np.repeat(np.arange(classes), each)
-    X = np.column_stack([rng.standard_cauchy((len(y), p)), y, y, 0 * y, np.full(len(y), np.nan)])
+    X = np.column_stack(
+        [rng.standard_cauchy((len(y), p)), y, y, 0 * y, np.full(len(y), np.nan)]
+    )
     X[rng.random(X.shape) < 0.1] = np.nan
-    probability = OrdinalProbit(form, prior, rate, **SHORT).fit(X, y).predict_proba(np.r_[X, 1e6 * X])
+    probability = (
+        OrdinalProbit(form, prior, rate, **SHORT)
+        .fit(X, y)
+        .predict_proba(np.r_[X, 1e6 * X])
+    )
     assert (probability >= 0).all() and np.allclose(probability.sum(axis=1), 1)
 
 
@@ -130,44 +155,65 @@ def test_sequential_form_follows_a_gene_that_rises_and_falls():
 
 def test_of_two_copies_one_is_selected():
     X, y = study()
-    assert len(panel(OrdinalProbit(**SHORT).fit(X.assign(copy=X["g0"]), y)) & {"g0", "copy"}) == 1
+    assert (
+        len(
+            panel(OrdinalProbit(**SHORT).fit(X.assign(copy=X["g0"]), y))
+            & {"g0", "copy"}
+        )
+        == 1
+    )
 
 
 def test_shuffled_labels_select_nothing_even_after_a_screen():
     (X, y), rng, named = study(36, 300), np.random.default_rng(0), np.zeros(2)
     for _ in range(60):
         labels = rng.permutation(y.cat.codes)
-        pipeline = make_pipeline(OrdinalScreen(fdr=0.9), OrdinalProbit(**SHORT)).fit(X, labels)
-        named += bool(panel(OrdinalProbit(screen=10, **SHORT).fit(X, labels))), bool(panel(pipeline[-1]))
+        pipeline = make_pipeline(OrdinalScreen(fdr=0.9), OrdinalProbit(**SHORT)).fit(
+            X, labels
+        )
+        named += (
+            bool(panel(OrdinalProbit(screen=10, **SHORT).fit(X, labels))),
+            bool(panel(pipeline[-1])),
+        )
     assert (named <= 3).all()
 
 
 def test_accuracy_on_shuffled_labels_is_at_chance():
     X, y = study(150, 1000)
     labels = np.random.default_rng(0).permutation(y.cat.codes)
-    assert cross_val_score(OrdinalProbit(screen=30, **SHORT), X, labels).mean() == pytest.approx(
-        1 / 3, abs=0.12
-    )
+    assert cross_val_score(
+        OrdinalProbit(screen=30, **SHORT), X, labels
+    ).mean() == pytest.approx(1 / 3, abs=0.12)
 
 
 def test_an_empty_panel_predicts_the_class_shares():
     y = np.repeat([0, 1, 2], [30, 20, 10])
     model = OrdinalProbit(max_markers=3, n_jobs=1, screen=5).fit(X := study(60)[0], y)
-    assert not panel(model) and np.allclose(model.predict_proba(X), [1 / 2, 1 / 3, 1 / 6], atol=0.03)
+    assert not panel(model) and np.allclose(
+        model.predict_proba(X), [1 / 2, 1 / 3, 1 / 6], atol=0.03
+    )
 
 
 def test_max_markers_predicts_from_the_panel_alone(fitted):
     X, y = study()
     model = OrdinalProbit(max_markers=1, **SHORT).fit(X, y)
     (gene,) = panel(model)
-    assert np.array_equal(model.predict_proba(X), model.predict_proba((0 * X).assign(**{gene: X[gene]})))
+    assert np.array_equal(
+        model.predict_proba(X), model.predict_proba((0 * X).assign(**{gene: X[gene]}))
+    )
     new, truth = study(300, seed=1)
-    accuracy = [(fitted.panel_proba(new, k).argmax(axis=1) == truth.cat.codes).mean() for k in (0, 1, 2)]
+    accuracy = [
+        (fitted.panel_proba(new, k).argmax(axis=1) == truth.cat.codes).mean()
+        for k in (0, 1, 2)
+    ]
     assert accuracy[0] + 0.1 < accuracy[1] < accuracy[2] - 0.1
 
 
 def test_fdr_lists_the_planted_genes():
-    lists = [panel(OrdinalProbit(fdr=0.05, **SHORT).fit(*study(200, seed=seed))) for seed in range(30)]
+    lists = [
+        panel(OrdinalProbit(fdr=0.05, **SHORT).fit(*study(200, seed=seed)))
+        for seed in range(30)
+    ]
     assert all(genes >= {"g0", "g1"} for genes in lists)
     assert np.mean([1 - 2 / len(genes) for genes in lists]) <= 0.05
     assert list(at_fdr(np.array([0.4, 0, 0.02, 0.1, np.inf]), 0.05)) == [1, 2, 3]
@@ -179,12 +225,19 @@ def test_forward_path_is_greedy_ridge_regression():
     score = (W := W - W.mean(axis=0)) @ coef[0]
 
     def loss(genes):
-        return score @ np.linalg.solve(np.eye(15) + W[:, genes] @ W[:, genes].T / 3, score)
+        return score @ np.linalg.solve(
+            np.eye(15) + W[:, genes] @ W[:, genes].T / 3, score
+        )
 
     expected = []
     for _ in range(6):
-        expected.append(min(set(range(25)) - set(expected), key=lambda j: loss([*expected, j])))
-    assert list(projection.forward_path([W], coef, 3.0, np.zeros(25, bool), 6)[0]) == expected
+        expected.append(
+            min(set(range(25)) - set(expected), key=lambda j: loss([*expected, j]))
+        )
+    assert (
+        list(projection.forward_path([W], coef, 3.0, np.zeros(25, bool), 6)[0])
+        == expected
+    )
 
 
 def test_a_gene_that_only_tracks_a_covariate_is_not_selected():
@@ -194,7 +247,9 @@ def test_a_gene_that_only_tracks_a_covariate_is_not_selected():
     assert "tracker" in panel(OrdinalProbit(**SHORT).fit(X, y))
     model = OrdinalProbit(**SHORT).fit(X, y, covariates=age)
     assert panel(model) == {"g1"} and (model.predict(X, age) == y).mean() > 0.7
-    assert not panel(OrdinalProbit(**SHORT).fit(X.drop(columns="g1"), y, covariates=age))
+    assert not panel(
+        OrdinalProbit(**SHORT).fit(X.drop(columns="g1"), y, covariates=age)
+    )
 
 
 def test_repeated_samples_count_once():
@@ -211,7 +266,14 @@ def test_stages_are_never_guessed():
             OrdinalProbit().fit(X, labels)
     with pytest.raises(InputError, match="leaves out 'bad'"):
         OrdinalProbit(order=STAGES[:2]).fit(X, y)
-    assert list(OrdinalProbit(order=[*STAGES, "unseen"], **SHORT).fit(X, y.astype(str)).classes_) == STAGES
+    assert (
+        list(
+            OrdinalProbit(order=[*STAGES, "unseen"], **SHORT)
+            .fit(X, y.astype(str))
+            .classes_
+        )
+        == STAGES
+    )
 
 
 @pytest.mark.parametrize(
@@ -242,18 +304,25 @@ def test_memory_does_not_follow_the_number_of_genes():
 @pytest.mark.parametrize("settings_", [{}, {"form": "cumulative", "rate": 2.0}])
 def test_display_and_figures_take_any_name(settings_):
     X, y = study()
-    X, y = X.rename(columns={"g0": r"<b>$\x$"}), y.cat.rename_categories({"bad": r"<i>$\y$"})
+    X = X.rename(columns={"g0": r"<b>$\x$"})
+    y = y.cat.rename_categories({"bad": r"<i>$\y$"})
     model = OrdinalProbit(**SHORT | settings_).fit(X, y)
     html = model._repr_mimebundle_()["text/html"]
     assert "&lt;b&gt;" in html and "<b>" not in html and "<i>" not in html
     figure, axes = plt.subplots(5)
     stage_plots.plot_coefficients(model, ax=axes[0])
-    stage_plots.plot_latent(model, X, y, boundary=len(model.boundaries_) - 1, ax=axes[1])
+    stage_plots.plot_latent(
+        model, X, y, boundary=len(model.boundaries_) - 1, ax=axes[1]
+    )
     stage_plots.plot_trace(model, ax=axes[2])
     stage_plots.plot_posterior_means(model, ax=axes[3])
-    stage_plots.plot_panel_sizes(pd.DataFrame({1: [0.4, 0.6], 5: [0.7, 0.9]}), 0.8, 0.3, ax=axes[4])
+    stage_plots.plot_panel_sizes(
+        pd.DataFrame({1: [0.4, 0.6], 5: [0.7, 0.9]}), 0.8, 0.3, ax=axes[4]
+    )
     figure.canvas.draw()
-    assert np.allclose(axes[1].collections[0].get_offsets()[:, 0], model.latent(X)[0][:, -1])
+    assert np.allclose(
+        axes[1].collections[0].get_offsets()[:, 0], model.latent(X)[0][:, -1]
+    )
     assert np.allclose(axes[4].lines[0].get_ydata(), [0.5, 0.8])
     plt.close(figure)
 
@@ -261,7 +330,9 @@ def test_display_and_figures_take_any_name(settings_):
 def test_half_splits_are_stratified_and_keep_subjects_together():
     y, groups = np.repeat([0, 1, 2], 12), np.arange(36) // 2
     for train, test in madahian.half_splits(y, groups, splits=5):
-        assert not set(groups[train]) & set(groups[test]) and list(np.bincount(y[test])) == [6, 6, 6]
+        assert not set(groups[train]) & set(groups[test]) and list(
+            np.bincount(y[test])
+        ) == [6, 6, 6]
 
 
 def test_protocol_drops_patchy_probes_and_never_sees_the_test_labels():
@@ -270,10 +341,18 @@ def test_protocol_drops_patchy_probes_and_never_sees_the_test_labels():
     values, codes = X.to_numpy(), y.cat.codes.to_numpy(np.int64)
     ranking = madahian.rank_probes(values, codes)
     assert ranking[0] == 1 and 0 not in ranking
-    ((train, test),), model = madahian.half_splits(y, splits=1), OrdinalProbit("cumulative", **SHORT)
+    ((train, test),), model = (
+        madahian.half_splits(y, splits=1),
+        OrdinalProbit("cumulative", **SHORT),
+    )
     spoiled = np.where(np.isin(np.arange(60), test), 0, codes)
-    found, again = (madahian.one_split(values, c, train, test, None, model) for c in (codes, spoiled))
+    found, again = (
+        madahian.one_split(values, c, train, test, None, model)
+        for c in (codes, spoiled)
+    )
     assert all(np.array_equal(found[key], again[key]) for key in found)
     table = madahian.protocol(X, y, [(train, test)], chains=1, warmup=30, draws=100)
     assert list(table.columns) == ["overall", *STAGES]
-    assert table.loc[("SVM", 10, 0), "overall"] == (found["SVM", 10] == codes[test]).mean()
+    assert (
+        table.loc[("SVM", 10, 0), "overall"] == (found["SVM", 10] == codes[test]).mean()
+    )

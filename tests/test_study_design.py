@@ -8,8 +8,12 @@ from bmslit import InputError, read_study
 from bmslit.study import read_cohort
 
 RNG = np.random.default_rng(0)
-TABLE = pd.DataFrame(RNG.normal(20, 1, (24, 3)), [f"S{i}" for i in range(24)], ["A", "B", "C"]).assign(
-    group=["late", "healthy", "early"] * 8, age=RNG.integers(40, 70, 24), site=[1, 2] * 12
+TABLE = pd.DataFrame(
+    RNG.normal(20, 1, (24, 3)), [f"S{i}" for i in range(24)], ["A", "B", "C"]
+).assign(
+    group=["late", "healthy", "early"] * 8,
+    age=RNG.integers(40, 70, 24),
+    site=[1, 2] * 12,
 )
 
 
@@ -21,19 +25,36 @@ TABLE = pd.DataFrame(RNG.normal(20, 1, (24, 3)), [f"S{i}" for i in range(24)], [
         ({"classes": "late, early"}, ["late", "early"], False),
         ({"classes": ["late", "early"], "control": "early"}, ["early", "late"], False),
         ({"order": "healthy,early,late"}, ["healthy", "early", "late"], True),
-        ({"order": "healthy,early,late", "classes": "late,early"}, ["early", "late"], True),
+        (
+            {"order": "healthy,early,late", "classes": "late,early"},
+            ["early", "late"],
+            True,
+        ),
     ],
 )
 def test_the_control_class_comes_first(options, levels, ordered):
     y = read_study(TABLE, **options).y
-    assert (list(y.cat.categories), y.cat.ordered, len(y)) == (levels, ordered, 8 * len(levels))
+    assert (list(y.cat.categories), y.cat.ordered, len(y)) == (
+        levels,
+        ordered,
+        8 * len(levels),
+    )
 
 
 @pytest.mark.parametrize(
-    "names", [("Non-tumor", "Cancer"), ("Healthy", "Disease control"), ("WT", "KO"), ("no", "maybe"), (0, 1)]
+    "names",
+    [
+        ("Non-tumor", "Cancer"),
+        ("Healthy", "Disease control"),
+        ("WT", "KO"),
+        ("no", "maybe"),
+        (0, 1),
+    ],
 )
 def test_an_obvious_control_is_found(names):
-    assert read_study(TABLE.assign(group=names[::-1] * 12)).y.cat.categories[0] == str(names[0])
+    assert read_study(TABLE.assign(group=names[::-1] * 12)).y.cat.categories[0] == str(
+        names[0]
+    )
 
 
 def test_only_the_user_orders_classes():
@@ -48,14 +69,22 @@ def test_only_the_user_orders_classes():
         ({}, {"order": "healthy,early"}, "leaves out 'late'"),
         ({}, {"order": "healthy,erly,late"}, "Did you mean 'early'"),
         ({}, {"order": "healthy,early,early,late"}, "twice"),
-        ({}, {"order": "healthy,early,late", "control": "late"}, "with --order the first"),
+        (
+            {},
+            {"order": "healthy,early,late", "control": "late"},
+            "with --order the first",
+        ),
         ({}, {"classes": "late"}, "only one class"),
         ({}, {"covariates": "agee"}, "Did you mean 'age'"),
         ({}, {"missing": "zero"}, "missing must be 'auto'"),
         ({}, {"normalize": "quantile"}, "normalize must be 'none'"),
         ({"diagnosis": ["a", "b"] * 12}, {}, "Name one of 'group', 'diagnosis'"),
         ({"batch": [1, 2, 3] * 8}, {"covariates": "batch"}, "'batch' coincides"),
-        ({"run": ["x", "y", "y"] * 8}, {"covariates": "run"}, "'run' coincides.*with 'late',"),
+        (
+            {"run": ["x", "y", "y"] * 8},
+            {"covariates": "run"},
+            "'run' coincides.*with 'late',",
+        ),
         ({"dose": [1.5, 0.0, 3.0] * 8}, {"covariates": "dose"}, "'dose' coincides"),
         ({"age": ["old", *range(23)]}, {"covariates": "age"}, "'age' of 'S0' is 'old'"),
         ({"who": ["a", "b", "c"] * 8}, {"subject": "who"}, "only one subject"),
@@ -68,7 +97,8 @@ def test_a_bad_design_is_refused(columns, options, message):
 
 
 def test_covariates_are_typed_and_are_not_features():
-    site = TABLE["site"].mask((TABLE["group"] == "healthy") & (TABLE["site"] == 1), 3)  # controls only
+    # controls only
+    site = TABLE["site"].mask((TABLE["group"] == "healthy") & (TABLE["site"] == 1), 3)
     study = read_study(TABLE.assign(site=site), covariates=["age", "site"])
     assert list(study.X) == ["A", "B", "C"]
     assert study.covariates["age"].tolist() == TABLE["age"].tolist()
@@ -77,13 +107,18 @@ def test_covariates_are_typed_and_are_not_features():
 
 def test_an_obvious_subject_column_is_used_unless_another_is_named():
     table = TABLE.assign(patient=np.arange(24) % 12).rename_axis("sample")
-    assert read_study(table).groups.nunique() == 12 and "patient" not in read_study(table).X
+    assert (
+        read_study(table).groups.nunique() == 12
+        and "patient" not in read_study(table).X
+    )
     assert read_study(table, subject="sample").groups.nunique() == 24
 
 
 def test_a_sheet_may_have_a_row_for_each_subject():
     table = TABLE[["A", "B"]].assign(patient=[f"P{i % 12}" for i in range(24)])
-    sheet = pd.DataFrame({"patient": table["patient"], "group": TABLE["group"]}).reset_index(drop=True)[:12]
+    sheet = pd.DataFrame(
+        {"patient": table["patient"], "group": TABLE["group"]}
+    ).reset_index(drop=True)[:12]
     assert read_study(table, samples=sheet).y.tolist() == TABLE["group"].tolist()
 
 
@@ -95,11 +130,19 @@ def test_ids_that_look_like_repeats_get_a_warning():
 
 def test_a_cohort_is_matched_by_name_and_absent_features_are_not_low():
     study = read_study(TABLE, covariates="age,site", missing="low")
-    new = TABLE.assign(group=["LATE", None, "other"] * 8, D=1.5).rename(columns={"C": "c"}).drop(columns="A")
+    new = (
+        TABLE.assign(group=["LATE", None, "other"] * 8, D=1.5)
+        .rename(columns={"C": "c"})
+        .drop(columns="A")
+    )
     cohort = read_cohort(new.iloc[:, ::-1], study)
-    assert list(cohort.X) == ["A", "B", "C"] and any("lacks (1): 'A'" in note for note in cohort.notes)
+    assert list(cohort.X) == ["A", "B", "C"] and any(
+        "lacks (1): 'A'" in note for note in cohort.notes
+    )
     np.testing.assert_array_equal(cohort.X[["B", "C"]], TABLE[["B", "C"]])
-    assert cohort.y.dtype == study.y.dtype and cohort.y.dropna().tolist() == ["late"] * 8
+    assert (
+        cohort.y.dtype == study.y.dtype and cohort.y.dropna().tolist() == ["late"] * 8
+    )
     pd.testing.assert_frame_equal(cohort.covariates, study.covariates)
     assert study.preparation().fit(study.X).transform(cohort.X[:5])["A"].isna().all()
 
@@ -113,7 +156,9 @@ def test_a_cohort_may_be_one_unlabelled_sample_either_way_round():
 
 
 def test_a_cohort_and_its_sheet_need_not_list_the_same_samples():
-    cohort = read_cohort(TABLE[["A"]][:6], read_study(TABLE), samples=TABLE[["group"]][2:])
+    cohort = read_cohort(
+        TABLE[["A"]][:6], read_study(TABLE), samples=TABLE[["group"]][2:]
+    )
     assert cohort.y.isna().tolist() == [True, True, False, False, False, False]
 
 

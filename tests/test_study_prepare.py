@@ -51,7 +51,9 @@ def test_a_gap_is_low_or_stays_a_gap():
     low = Prepare(missing="low").fit(X)
     assert low.transform(X)["P0"][~CASE].max() < X["P0"].min()
     assert any(note.startswith("30 values") for note in low.notes_)
-    assert Prepare(missing="random").fit_transform(X)["P0"].isna().tolist() == list(~CASE)
+    assert Prepare(missing="random").fit_transform(X)["P0"].isna().tolist() == list(
+        ~CASE
+    )
 
 
 @pytest.mark.parametrize("word", ["<LOD", "< 0.05", "BLQ", "below detection"])
@@ -77,14 +79,24 @@ def test_a_feature_seen_in_one_class_is_pointed_out():
 def test_normalisation_removes_the_amount_loaded(loading):
     X = (2 ** (20 + Z)).mask(Z < -1.5)
     prepare = Prepare(normalize="median", missing="low").fit(X)
-    pd.testing.assert_frame_equal(prepare.transform(X.mul(np.exp2(loading), axis=0)), prepare.transform(X))
+    pd.testing.assert_frame_equal(
+        prepare.transform(X.mul(np.exp2(loading), axis=0)), prepare.transform(X)
+    )
 
 
-@given(st.integers(0, 59), st.sampled_from(["none", "median"]), st.sampled_from(["low", "random"]))
-def test_a_sample_is_prepared_the_same_alone_and_in_any_column_order(row, normalize, missing):
+@given(
+    st.integers(0, 59),
+    st.sampled_from(["none", "median"]),
+    st.sampled_from(["low", "random"]),
+)
+def test_a_sample_is_prepared_the_same_alone_and_in_any_column_order(
+    row, normalize, missing
+):
     X = (2 ** (20 + Z)).mask(Z < -1)
     prepare = clone(Prepare(normalize=normalize, missing=missing)).fit(X[:30])
-    pd.testing.assert_frame_equal(prepare.transform(X.iloc[[row], ::-1]), prepare.transform(X).iloc[[row]])
+    pd.testing.assert_frame_equal(
+        prepare.transform(X.iloc[[row], ::-1]), prepare.transform(X).iloc[[row]]
+    )
 
 
 def test_only_constant_and_unmeasured_features_are_dropped():

@@ -1,4 +1,6 @@
-"""A study, its preparation and a model, fitted together so that they can be refitted together."""
+"""A study, its preparation and a model, fitted together so that they can be refitted
+together.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -17,14 +19,20 @@ from bmslit.study.prepare import under_limit
 
 
 def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, ...]:
-    """Two parts of a study, by position. Cells such as '<LOD' get their number afresh, from `train` alone."""
-    parts = {name: getattr(study, name) for name in ("X", "y", "covariates", "groups", "below_limit")}
+    """Two parts of a study, by position. Cells such as '<LOD' get their number afresh,
+    from `train` alone.
+    """
+    parts = {
+        name: getattr(study, name)
+        for name in ("X", "y", "covariates", "groups", "below_limit")
+    }
     if (below := study.below_limit) is not None and below.any(axis=None):
         floor = under_limit(study.X.mask(below).to_numpy()[train])
         parts["X"] = study.X.mask(below, np.broadcast_to(floor, below.shape))
     parts = {name: part for name, part in parts.items() if part is not None}
     return tuple(
-        replace(study, **{k: part.iloc[rows] for k, part in parts.items()}) for rows in (train, test)
+        replace(study, **{k: part.iloc[rows] for k, part in parts.items()})
+        for rows in (train, test)
     )
 
 
@@ -33,9 +41,11 @@ def has_stages(study: Study) -> bool:
 
 
 class Analysis:
-    """Prepares a study and fits `estimator` to it, with the study's covariates and subjects.
+    """Prepares a study and fits `estimator` to it, with the study's covariates and
+    subjects.
 
-    The default is `OrdinalProbit()` for three or more ordered classes, and otherwise `PanelSelector()`.
+    The default is `OrdinalProbit()` for three or more ordered classes, and otherwise
+    `PanelSelector()`.
     """
 
     def __init__(self, study: Study, estimator: Any = None) -> None:
@@ -50,16 +60,27 @@ class Analysis:
     def fit(self, estimator: Any) -> Any:
         """Another estimator, fitted to the same prepared data."""
         study, X = self.study, self.complete(self.X)
-        return clone(estimator).fit(X, study.y, covariates=study.covariates, groups=study.groups)
+        return clone(estimator).fit(
+            X, study.y, covariates=study.covariates, groups=study.groups
+        )
 
     def complete(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X.fillna(self.X.mean()) if self.of_paper else X  # the other models fill their own gaps
+        # the other models fill their own gaps
+        return X.fillna(self.X.mean()) if self.of_paper else X
 
-    def predict(self, new: Study, fitted: Any = None, prepared: pd.DataFrame | None = None) -> np.ndarray:
-        """Class probabilities for new samples on the study's own scale, in the order of `classes`."""
+    def predict(
+        self, new: Study, fitted: Any = None, prepared: pd.DataFrame | None = None
+    ) -> np.ndarray:
+        """Class probabilities for new samples on the study's own scale, in the order of
+        `classes`.
+        """
         fitted = fitted or self.estimator
-        X = self.complete(self.preparation.transform(new.X) if prepared is None else prepared)
-        probability = fitted.predict_proba(X[fitted.feature_names_in_], covariates=new.covariates)
+        X = self.complete(
+            self.preparation.transform(new.X) if prepared is None else prepared
+        )
+        probability = fitted.predict_proba(
+            X[fitted.feature_names_in_], covariates=new.covariates
+        )
         return probability[:, pd.Index(fitted.classes_).get_indexer(self.classes)]
 
     @property
@@ -71,7 +92,9 @@ class Analysis:
     @property
     def verdict(self) -> str:
         """One of "found", "no marker" and "too few samples"."""
-        return getattr(self.estimator, "verdict_", "found" if self.panel else "no marker")
+        return getattr(
+            self.estimator, "verdict_", "found" if self.panel else "no marker"
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -80,14 +103,23 @@ class Analysis:
 
     @cached_property
     def markers(self) -> pd.DataFrame:
-        """A row for each feature analysed, best first: the model's verdict, then the feature's own effect."""
-        effects = own_effects(self.X, self.study, self.preparation.log_columns_[self.preparation.kept_])
-        table = self.estimator.markers_.rename(columns={"q_value": "rank_q_value"}).join(effects, on="marker")
-        if self.verdict == "too few samples":  # no panel can be judged, so rank the features singly
+        """A row for each feature analysed, best first: the model's verdict, then the
+        feature's own effect.
+        """
+        effects = own_effects(
+            self.X, self.study, self.preparation.log_columns_[self.preparation.kept_]
+        )
+        table = self.estimator.markers_.rename(
+            columns={"q_value": "rank_q_value"}
+        ).join(effects, on="marker")
+        # no panel can be judged, so rank the features singly
+        if self.verdict == "too few samples":
             table = table.sort_values("p_value", kind="stable", ignore_index=True)
         if isinstance(self.estimator, PanelSelector):
             table = table.join(roles(self.estimator, self.X, table), on="marker")
         return table.assign(control=self.classes[0])
 
     def _repr_html_(self) -> str:
-        return self.markers.head(max(5, len(self.panel))).to_html(index=False, float_format="{:.3g}".format)
+        return self.markers.head(max(5, len(self.panel))).to_html(
+            index=False, float_format="{:.3g}".format
+        )

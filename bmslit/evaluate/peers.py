@@ -1,4 +1,6 @@
-"""The classifiers that a researcher would otherwise use, fed the same subjects and covariates as ours."""
+"""The classifiers that a researcher would otherwise use, fed the same subjects and
+covariates as ours.
+"""
 
 from typing import Any, Self
 
@@ -10,22 +12,37 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from bmslit.estimator import Classifier, Standardiser
 
-LASSO, FOREST, COVARIATES = "L1 logistic regression", "Random forest", "Covariates alone"
-MOST = 2000  # features that the L1 model is offered, chosen by F test in the training data
+LASSO = "L1 logistic regression"
+FOREST = "Random forest"
+COVARIATES = "Covariates alone"
+# features that the L1 model is offered, chosen by F test in the training data
+MOST = 2000
 
 
 def _lasso(y: np.ndarray, seed: int) -> LogisticRegressionCV:
-    """Penalties run from one that keeps almost nothing to one a thousand times weaker."""
+    """Penalties run from one that keeps almost nothing to one a thousand times
+    weaker.
+    """
     penalties = 2.5 * np.sqrt(len(y)) / np.logspace(0, 3, 8)
     solver: dict[str, Any] = {"alphas": penalties, "solver": "newton-cd"}
-    if "alphas" not in LogisticRegressionCV().get_params():  # scikit-learn before 1.10, as on Python 3.11
-        solver = dict(Cs=1 / penalties, solver="liblinear", intercept_scaling=10, use_legacy_attributes=False)
+    # scikit-learn before 1.10, as on Python 3.11
+    if "alphas" not in LogisticRegressionCV().get_params():
+        solver = dict(
+            Cs=1 / penalties,
+            solver="liblinear",
+            intercept_scaling=10,
+            use_legacy_attributes=False,
+        )
     solver["cv"] = min(5, np.bincount(y).min())
-    return LogisticRegressionCV(l1_ratios=[1], scoring="neg_log_loss", tol=1e-3, random_state=seed, **solver)
+    return LogisticRegressionCV(
+        l1_ratios=[1], scoring="neg_log_loss", tol=1e-3, random_state=seed, **solver
+    )
 
 
 class Peer(Classifier):
-    """One of `LASSO`, with its penalty tuned by inner cross-validation, `FOREST` and `COVARIATES`."""
+    """One of `LASSO`, with its penalty tuned by inner cross-validation, `FOREST` and
+    `COVARIATES`.
+    """
 
     def __init__(self, kind: str = LASSO, random_state: int = 0) -> None:
         self.kind, self.random_state = kind, random_state
@@ -37,7 +54,9 @@ class Peer(Classifier):
         X = self.standardise_(X)
         self.columns_ = np.flatnonzero(X.any(axis=0) & (self.kind != COVARIATES))
         if self.kind == LASSO and len(self.columns_) > MOST:
-            self.columns_ = self.columns_[np.argsort(-f_classif(X[:, self.columns_], y)[0])[:MOST]]
+            self.columns_ = self.columns_[
+                np.argsort(-f_classif(X[:, self.columns_], y)[0])[:MOST]
+            ]
         X = np.column_stack([X[:, self.columns_], Z])
 
         if self.kind == LASSO:
@@ -45,12 +64,18 @@ class Peer(Classifier):
             used = np.any([fit.coef_[0] for fit in self.model_.estimators_], axis=0)
             self.size_ = used[: len(self.columns_)].sum()
         elif self.kind == FOREST:
-            self.model_ = RandomForestClassifier(200, random_state=self.random_state).fit(X, y)
-            self.size_ = np.count_nonzero(self.model_.feature_importances_[: len(self.columns_)])
+            self.model_ = RandomForestClassifier(
+                200, random_state=self.random_state
+            ).fit(X, y)
+            self.size_ = np.count_nonzero(
+                self.model_.feature_importances_[: len(self.columns_)]
+            )
         else:
             self.model_, self.size_ = LogisticRegression().fit(X, y), 0
         return self
 
     def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
         X, Z = self._new(X, covariates)
-        return self.model_.predict_proba(np.column_stack([self.standardise_(X)[:, self.columns_], Z]))
+        return self.model_.predict_proba(
+            np.column_stack([self.standardise_(X)[:, self.columns_], Z])
+        )

@@ -1,1 +1,3 @@
-"""Ordered stages: the sparse probit of Madahian et al. (2014), and its per-gene screen."""
+"""Ordered stages: the sparse probit of Madahian et al. (2014), and its per-gene
+screen.
+"""

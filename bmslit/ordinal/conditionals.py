@@ -1,7 +1,7 @@
 """The full conditionals (7)-(10) of Madahian et al. 2014. Chapter 08 derives them.
 
-W is the (n, p) design and y holds the classes 0..K-1. `edges` is (-inf, gamma_1, ..., gamma_(K-1), inf), so
-that class k is the interval from edges[k] to edges[k + 1].
+W is the (n, p) design and y holds the classes 0..K-1. `edges` is (-inf, gamma_1, ...,
+gamma_(K-1), inf), so that class k is the interval from edges[k] to edges[k + 1].
 """
 
 import math
@@ -12,17 +12,22 @@ from numpy.random import Generator
 
 from bmslit.ordinal.linalg import Array, compiled, gram, invert
 
-WIDE = 10.0  # the prior standard deviation of what is not to be shrunk, in units of the latent noise
+# the prior standard deviation of what is not to be shrunk, in units of the latent noise
+WIDE = 10.0
 
 
 class Prior(NamedTuple):
     """Everything that is assumed about the parameters."""
 
-    genes: int  # this many columns of W are genes; the rest are covariates, with N(0, WIDE^2) coefficients
+    # this many columns of W are genes; the rest are covariates, with N(0, WIDE^2)
+    # coefficients
+    genes: int
     rate: float  # the Laplace rate r, or its prior median
     spread: float = 0.0  # the prior standard deviation of log r; 0 fixes the rate
-    tail: float = np.inf  # gene j's rate is r times a Gamma(tail, rate tail) factor; inf is the Laplace prior
-    cutpoint_sd: float = np.inf  # inf is the paper's flat prior, which is safe only with a fixed rate
+    # gene j's rate is r times a Gamma(tail, rate tail) factor; inf is the Laplace prior
+    tail: float = np.inf
+    # inf is the paper's flat prior, which is safe only with a fixed rate
+    cutpoint_sd: float = np.inf
 
 
 @compiled
@@ -33,13 +38,19 @@ def log_likelihood(score: Array, y: Array, edges: Array, g: float) -> float:
         a, b = g * (edges[y[i]] - score[i]), g * (edges[y[i] + 1] - score[i])
         if a + b < 0:  # subtract in the tail where both terms are small
             a, b = -b, -a
-        total += math.log((math.erfc(a / math.sqrt(2)) - math.erfc(b / math.sqrt(2))) / 2)
+        total += math.log(
+            (math.erfc(a / math.sqrt(2)) - math.erfc(b / math.sqrt(2))) / 2
+        )
     return total
 
 
 @compiled
-def truncated_normal(rng: Generator, mean: float, sd: float, low: float, high: float) -> float:
-    """One draw of N(mean, sd^2) between low and high, by rejection, however far out (Robert 1995)."""
+def truncated_normal(
+    rng: Generator, mean: float, sd: float, low: float, high: float
+) -> float:
+    """One draw of N(mean, sd^2) between low and high, by rejection, however far out
+    (Robert 1995).
+    """
     a, b = (low - mean) / sd, (high - mean) / sd
     if a + b < 0:  # mirror the interval, so that a is the end nearer to the mode
         a, b, sd = -b, -a, -sd
@@ -54,13 +65,17 @@ def truncated_normal(rng: Generator, mean: float, sd: float, low: float, high: f
             penalty = (z - decay) ** 2 / 2
         else:  # around the mode: propose the normal itself
             z, penalty = rng.standard_normal(), 0.0
-        if not (z < a or z > b or (penalty > 0 and rng.standard_exponential() < penalty)):
+        if not (
+            z < a or z > b or (penalty > 0 and rng.standard_exponential() < penalty)
+        ):
             return min(max(mean + sd * z, low), high)
 
 
 @compiled
 def draw_latent(rng: Generator, score: Array, y: Array, edges: Array) -> Array:
-    """(7): l_i ~ N(w_i' theta, 1), truncated to the interval of class y_i. `score` is W theta."""
+    """(7): l_i ~ N(w_i' theta, 1), truncated to the interval of class y_i. `score` is W
+    theta.
+    """
     latent = np.empty(len(y))
     for i in range(len(y)):
         latent[i] = truncated_normal(rng, score[i], 1.0, edges[y[i]], edges[y[i] + 1])
@@ -68,9 +83,11 @@ def draw_latent(rng: Generator, score: Array, y: Array, edges: Array) -> Array:
 
 
 def fixed_part(W: Array, genes: int) -> Array:
-    """(8) needs the smaller of two matrices S: W'W + T^-1 for tall data, and I + W T W' for wide.
+    """(8) needs the smaller of two matrices S: W'W + T^-1 for tall data, and I + W T W'
+    for wide.
 
-    This is the upper triangle of what never changes in S: all but the genes' share of T = diag(tau).
+    This is the upper triangle of what never changes in S: all but the genes' share of T
+    = diag(tau).
     """
     (n, p), Z = W.shape, W[:, genes:]
     if p < n:
@@ -96,7 +113,9 @@ def gene_part(W: Array, variance: Array, genes: int) -> Array:
 
 @compiled
 def hat_factor(W: Array, R: Array) -> Array:
-    """Given S = R'R, a C such that I - H is C C' for wide data, and I - C C' for tall; C is tall if W is."""
+    """Given S = R'R, a C such that I - H is C C' for wide data, and I - C C' for tall;
+    C is tall if W is.
+    """
     return W @ invert(R) if len(R) < len(W) else invert(R)
 
 
@@ -108,10 +127,14 @@ def residual(C: Array, v: Array) -> Array:
 
 
 @compiled
-def draw_coef(rng: Generator, W: Array, C: Array, variance: Array, latent: Array, coef: Array) -> None:
-    """(8): theta ~ N(V W'l, V) with V = (W'W + T^-1)^-1, without forming V (Bhattacharya et al. 2016).
+def draw_coef(
+    rng: Generator, W: Array, C: Array, variance: Array, latent: Array, coef: Array
+) -> None:
+    """(8): theta ~ N(V W'l, V) with V = (W'W + T^-1)^-1, without forming V
+    (Bhattacharya et al. 2016).
 
-    Simulate u and l* = W u + noise from the prior, then correct u by T W' (I - H) (l - l*).
+    Simulate u and l* = W u + noise from the prior, then correct u by T W' (I - H) (l -
+    l*).
     """
     for j in range(len(coef)):
         coef[j] = math.sqrt(variance[j]) * rng.standard_normal()
@@ -126,7 +149,8 @@ def draw_coef(rng: Generator, W: Array, C: Array, variance: Array, latent: Array
 def draw_variance(rng: Generator, coef: float, rate: float) -> float:
     """(9): 1 / tau ~ InverseGaussian(mean r / |theta|, shape r^2).
 
-    The two-root method of Michael et al. 1976, written for tau itself so that theta = 0 is no special case.
+    The two-root method of Michael et al. 1976, written for tau itself so that theta = 0
+    is no special case.
     """
     middle, spread = abs(coef) / rate, (rng.standard_normal() / rate) ** 2 / 2
     root = middle + spread + math.sqrt(spread * (spread + 2 * middle))
@@ -134,8 +158,12 @@ def draw_variance(rng: Generator, coef: float, rate: float) -> float:
 
 
 @compiled
-def draw_cutpoints(rng: Generator, latent: Array, y: Array, edges: Array, sd: float) -> None:
-    """(10): each gamma_k follows its prior, N(0, sd^2) or flat, in the gap between two classes."""
+def draw_cutpoints(
+    rng: Generator, latent: Array, y: Array, edges: Array, sd: float
+) -> None:
+    """(10): each gamma_k follows its prior, N(0, sd^2) or flat, in the gap between two
+    classes.
+    """
     for k in range(1, len(edges) - 1):
         low, high = edges[k - 1], edges[k + 1]
         for i in range(len(y)):
@@ -151,5 +179,11 @@ def draw_cutpoints(rng: Generator, latent: Array, y: Array, edges: Array, sd: fl
 
 @compiled
 def draw_tail(rng: Generator, coef: float, rate: float, tail: float) -> float:
-    """A gene's own factor on the rate: Gamma(tail + 1, rate tail + r |theta|), or 1 for the Laplace prior."""
-    return 1.0 if tail == np.inf else rng.standard_gamma(tail + 1) / (tail + rate * abs(coef))
+    """A gene's own factor on the rate: Gamma(tail + 1, rate tail + r |theta|), or 1 for
+    the Laplace prior.
+    """
+    return (
+        1.0
+        if tail == np.inf
+        else rng.standard_gamma(tail + 1) / (tail + rate * abs(coef))
+    )

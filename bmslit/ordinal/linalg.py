@@ -1,6 +1,8 @@
-"""The compiler's settings, and three BLAS and LAPACK routines that compiled code can call.
+"""The compiler's settings, and three BLAS and LAPACK routines that compiled code can
+call.
 
-NumPy's own `@` and `inv` also work under numba, but they ignore symmetry, which doubles the work.
+NumPy's own `@` and `inv` also work under numba, but they ignore symmetry, which doubles
+the work.
 """
 
 from typing import Any
@@ -11,13 +13,22 @@ from numba import njit, types
 from numba.extending import get_cython_function_address
 
 Array = np.ndarray
-compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+compiled = njit(
+    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"}
+)
 
 
 def _routine(library: str, name: str, arguments: int) -> Any:
-    """SciPy's routine, linked by name so that numba can cache its callers. Every argument is a pointer."""
-    add_symbol(f"bmslit_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
-    return types.ExternalFunction(f"bmslit_{name}", types.void(*[types.voidptr] * arguments))
+    """SciPy's routine, linked by name so that numba can cache its callers. Every
+    argument is a pointer.
+    """
+    add_symbol(
+        f"bmslit_{name}",
+        get_cython_function_address(f"scipy.linalg.cython_{library}", name),
+    )
+    return types.ExternalFunction(
+        f"bmslit_{name}", types.void(*[types.voidptr] * arguments)
+    )
 
 
 _syrk = _routine("blas", "dsyrk", 10)
@@ -29,15 +40,24 @@ _LETTERS = np.frombuffer(b"LTN", np.uint8)
 @compiled
 def gram(A: Array) -> Array:
     """The upper triangle of A A'."""
-    G, size, scale = np.zeros((len(A), len(A))), np.array(A.shape, np.int32), np.array((1.0, 0.0))
-    lower, transpose, n, p = _LETTERS.ctypes, _LETTERS[1:].ctypes, size.ctypes, size[1:].ctypes
-    _syrk(lower, transpose, n, p, scale.ctypes, A.ctypes, p, scale[1:].ctypes, G.ctypes, n)
+    G = np.zeros((len(A), len(A)))
+    size = np.array(A.shape, np.int32)
+    scale = np.array((1.0, 0.0))
+    lower = _LETTERS.ctypes
+    transpose = _LETTERS[1:].ctypes
+    n = size.ctypes
+    p = size[1:].ctypes
+    _syrk(
+        lower, transpose, n, p, scale.ctypes, A.ctypes, p, scale[1:].ctypes, G.ctypes, n
+    )
     return G
 
 
 @compiled
 def cholesky(A: Array, weight: float, B: Array) -> Array:
-    """The upper triangle R for which R'R = A + weight B, given the upper triangles of A and B."""
+    """The upper triangle R for which R'R = A + weight B, given the upper triangles of A
+    and B.
+    """
     S, size = A.copy(), np.array(A.shape, np.int32)
     add(S.ravel(), weight, B.ravel())
     if len(S):
@@ -50,7 +70,14 @@ def invert(R: Array) -> Array:
     """Replace an upper triangle with its inverse."""
     size = np.array(R.shape, np.int32)
     if len(R):
-        _trtri(_LETTERS.ctypes, _LETTERS[2:].ctypes, size.ctypes, R.ctypes, size.ctypes, size[1:].ctypes)
+        _trtri(
+            _LETTERS.ctypes,
+            _LETTERS[2:].ctypes,
+            size.ctypes,
+            R.ctypes,
+            size.ctypes,
+            size[1:].ctypes,
+        )
     return R
 
 
@@ -82,6 +109,8 @@ def add(total: Array, weight: float, a: Array) -> None:
 
 @compiled
 def scale(a: Array, factor: float) -> None:
-    """a *= factor, which numba compiles far more slowly, and can drop from a loop over arrays."""
+    """a *= factor, which numba compiles far more slowly, and can drop from a loop over
+    arrays.
+    """
     for i in range(len(a)):
         a[i] *= factor

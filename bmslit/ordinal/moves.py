@@ -1,6 +1,8 @@
-"""The moves that make the sampler fast. Chapter 08 shows that each leaves the posterior unchanged.
+"""The moves that make the sampler fast. Chapter 08 shows that each leaves the posterior
+unchanged.
 
-With theta integrated out, l ~ N(0, (I - H)^-1). All but `reflect` work on that distribution.
+With theta integrated out, l ~ N(0, (I - H)^-1). All but `reflect` work on that
+distribution.
 """
 
 import math
@@ -13,8 +15,12 @@ from bmslit.ordinal.linalg import Array, add, compiled, dot
 
 
 @compiled
-def sweep_latent(rng: Generator, C: Array, latent: Array, y: Array, edges: Array) -> None:
-    """Draw each l_i given the others: N(l_i - ((I - H) l)_i / (1 - H_ii), 1 / (1 - H_ii)), truncated."""
+def sweep_latent(
+    rng: Generator, C: Array, latent: Array, y: Array, edges: Array
+) -> None:
+    """Draw each l_i given the others: N(l_i - ((I - H) l)_i / (1 - H_ii), 1 / (1 -
+    H_ii)), truncated.
+    """
     inner, tall = latent @ C, C.shape[1] < len(C)  # C'l, kept up to date
     for i in range(len(y)):
         precision, pull = dot(C[i], C[i]), dot(C[i], inner)
@@ -28,7 +34,9 @@ def sweep_latent(rng: Generator, C: Array, latent: Array, y: Array, edges: Array
 
 @compiled
 def draw_factor(rng: Generator, m: int, a: float, b: float) -> float:
-    """One draw of g > 0 with density g^(m - 1) exp(b g - a g^2 / 2), by rejection from a gamma."""
+    """One draw of g > 0 with density g^(m - 1) exp(b g - a g^2 / 2), by rejection from
+    a gamma.
+    """
     mode = (b + math.sqrt(b**2 + 4 * a * m)) / (2 * a)
     while True:
         g = rng.standard_gamma(m) * mode / m
@@ -38,12 +46,20 @@ def draw_factor(rng: Generator, m: int, a: float, b: float) -> float:
 
 @compiled
 def stretch(
-    rng: Generator, C: Array, latent: Array, edges: Array, sd: float, low: float, high: float
+    rng: Generator,
+    C: Array,
+    latent: Array,
+    edges: Array,
+    sd: float,
+    low: float,
+    high: float,
 ) -> None:
-    """Stretch the axis between low and high by a factor g, carrying l and gamma along; no class changes.
+    """Stretch the axis between low and high by a factor g, carrying l and gamma along;
+    no class changes.
 
-    A point x moves to x + (g - 1) v(x), where v is x clipped to [low, high], less its mean over l. The
-    Jacobian is g^m, where m + 1 points lie in the interval (Liu and Sabatti 2000).
+    A point x moves to x + (g - 1) v(x), where v is x clipped to [low, high], less its
+    mean over l. The Jacobian is g^m, where m + 1 points lie in the interval (Liu and
+    Sabatti 2000).
     """
     cutpoints, v, u, m = edges[1:-1], latent.copy(), edges[1:-1].copy(), -1
     for points in (v, u):
@@ -64,7 +80,9 @@ def stretch(
 
 @compiled
 def shift(rng: Generator, C: Array, latent: Array, edges: Array, sd: float) -> None:
-    """Slide l and gamma along the axis together, by a distance whose conditional is normal."""
+    """Slide l and gamma along the axis together, by a distance whose conditional is
+    normal.
+    """
     cutpoints, ones = edges[1:-1], np.ones(len(latent))
     pull = residual(C, ones)
     precision = pull.sum() + len(cutpoints) / sd**2
@@ -77,8 +95,14 @@ def shift(rng: Generator, C: Array, latent: Array, edges: Array, sd: float) -> N
 
 @compiled
 def reflect(rng: Generator, variance: float, coef: float, rate: float) -> float:
-    """A Metropolis step for (9) that mirrors log tau in its mode, so that theta keeps its momentum."""
+    """A Metropolis step for (9) that mirrors log tau in its mode, so that theta keeps
+    its momentum.
+    """
     mode = (1 + math.sqrt(1 + (2 * rate * coef) ** 2)) / (2 * rate**2)
     new = mode**2 / variance
-    loss = math.log(variance / new) + coef**2 * (1 / new - 1 / variance) + rate**2 * (new - variance)
+    loss = (
+        math.log(variance / new)
+        + coef**2 * (1 / new - 1 / variance)
+        + rate**2 * (new - variance)
+    )
     return new if rng.standard_exponential() > loss / 2 else variance

@@ -15,7 +15,8 @@ from bmslit.ordinal.conditionals import WIDE, Prior
 from bmslit.ordinal.linalg import Array, cholesky, compiled, scale
 from bmslit.ordinal.rate import draw_rate, rescale, retune
 
-MIN_ESS = 400  # with R-hat at most 1.01, when chains count as converged (Vehtari et al. 2021)
+# with R-hat at most 1.01, when chains count as converged (Vehtari et al. 2021)
+MIN_ESS = 400
 MAX_STEPS = 64_000  # for each chain, when the run length is automatic
 
 
@@ -33,19 +34,35 @@ class Chain(NamedTuple):
     rate: Array  # one number, in an array so that it too can change in place
 
     @classmethod
-    def start(cls, rng: Generator, W: Array, y: Array, prior: Prior, fast: bool = True) -> "Chain":
-        """Chains start apart, with the rate and the genes' coefficients drawn from a Laplace prior."""
+    def start(
+        cls, rng: Generator, W: Array, y: Array, prior: Prior, fast: bool = True
+    ) -> "Chain":
+        """Chains start apart, with the rate and the genes' coefficients drawn from a
+        Laplace prior.
+        """
         rate = prior.rate * np.exp(prior.spread * rng.standard_normal(1))
         gene = np.arange(W.shape[1]) < prior.genes
         variance = np.where(gene, rng.exponential(2 / rate**2, len(gene)), WIDE**2)
         coef = gene * rng.normal(0, np.sqrt(variance))
         edges = ndtri(np.r_[0, np.bincount(y).cumsum()] / len(y))
-        return cls(W.copy(), gibbs.fixed_part(W, prior.genes), y, prior, fast, coef, variance, edges, rate)
+        return cls(
+            W.copy(),
+            gibbs.fixed_part(W, prior.genes),
+            y,
+            prior,
+            fast,
+            coef,
+            variance,
+            edges,
+            rate,
+        )
 
 
 @compiled
 def advance(rng: Generator, chain: Chain) -> None:
-    """One iteration, in place: the paper's four steps and, if the chain is `fast`, the extra moves."""
+    """One iteration, in place: the paper's four steps and, if the chain is `fast`, the
+    extra moves.
+    """
     W, fixed, y, prior, fast, coef, variance, edges, rate = chain
     tau, r, sd, total = variance[: prior.genes], rate[0], prior.cutpoint_sd, 0.0
     for j in range(prior.genes):
@@ -69,7 +86,8 @@ def advance(rng: Generator, chain: Chain) -> None:
         R = cholesky(fixed, 1.0, genes)
     C = gibbs.hat_factor(W, R)
     if fast:
-        for _ in range(max(1, len(R) // 50)):  # the larger R is, the less a sweep costs beside it
+        # the larger R is, the less a sweep costs beside it
+        for _ in range(max(1, len(R) // 50)):
             moves.sweep_latent(rng, C, latent, y, edges)
         for k in range(len(edges) - 1):
             moves.stretch(rng, C, latent, edges, sd, edges[k], edges[k + 1])
@@ -86,16 +104,24 @@ def advance(rng: Generator, chain: Chain) -> None:
 
 @compiled
 def record(rng: Generator, chain: Chain, thin: int, out: Array) -> None:
-    """Fill each row of `out` with (rate, coefficients, cutpoints), `thin` iterations apart."""
+    """Fill each row of `out` with (rate, coefficients, cutpoints), `thin` iterations
+    apart.
+    """
     for row in out:
         for _ in range(thin):
             advance(rng, chain)
-        for j, value in enumerate(np.concatenate((chain.rate, chain.coef, chain.edges[1:-1]))):
+        for j, value in enumerate(
+            np.concatenate((chain.rate, chain.coef, chain.edges[1:-1]))
+        ):
             row[j] = value
 
 
-def extend(rng: Generator, chain: Chain, draws: int, thin: int = 1) -> tuple[Generator, Chain, Array]:
-    """Copies of the generator and chain further on, and the draws. A cluster may safely repeat the call."""
+def extend(
+    rng: Generator, chain: Chain, draws: int, thin: int = 1
+) -> tuple[Generator, Chain, Array]:
+    """Copies of the generator and chain further on, and the draws. A cluster may safely
+    repeat the call.
+    """
     rng, chain = deepcopy((rng, chain))
     out = np.empty((draws, len(chain.coef) + len(chain.edges) - 1), np.float32)
     with parallel.single_blas():
@@ -104,34 +130,53 @@ def extend(rng: Generator, chain: Chain, draws: int, thin: int = 1) -> tuple[Gen
 
 
 class Verdict(NamedTuple):
-    """How far draws can be trusted: the worst R-hat, the least bulk ESS, and each chain's length."""
+    """How far draws can be trusted: the worst R-hat, the least bulk ESS, and each
+    chain's length.
+    """
 
     rhat: float
     ess: float
     steps: int
 
     def meets(self, min_ess: int = MIN_ESS) -> bool:
-        """Chains that agree have an R-hat near 1 + 4 / ESS, so one number sets both limits."""
+        """Chains that agree have an R-hat near 1 + 4 / ESS, so one number sets both
+        limits.
+        """
         return self.rhat <= 1 + 4 / min_ess and self.ess >= min_ess
 
 
 def drift(draws: Array, parts: int) -> Array:
-    """For each parameter, the share of its variance that lies between equal parts of the chains."""
-    x = draws[:, : draws.shape[1] // parts * parts].reshape(len(draws) * parts, -1, draws.shape[2])
+    """For each parameter, the share of its variance that lies between equal parts of
+    the chains.
+    """
+    x = draws[:, : draws.shape[1] // parts * parts].reshape(
+        len(draws) * parts, -1, draws.shape[2]
+    )
     return x.mean(axis=1).var(axis=0) / (x.var(axis=(0, 1)) + 1e-30)
 
 
 def diagnose(draws: Array, thin: int = 1) -> Verdict:
-    """Judge a (chain, draw, parameter) array; a single chain is compared with its own second half.
+    """Judge a (chain, draw, parameter) array; a single chain is compared with its own
+    second half.
 
-    ArviZ takes longer over thousands of parameters than the sampler does, so it is given the suspects: the
-    dozen that drift most in level, or in spread, over long or over short parts of the chains.
+    ArviZ takes longer over thousands of parameters than the sampler does, so it is
+    given the suspects: the dozen that drift most in level, or in spread, over long or
+    over short parts of the chains.
     """
-    blocks = (b - b.mean(axis=(0, 1)) for b in np.array_split(draws, draws.shape[2] // 500 + 1, axis=2))
-    drifts = np.hstack([[drift(x, parts) for x in (b, abs(b)) for parts in (2, 20)] for b in blocks])
+    blocks = (
+        b - b.mean(axis=(0, 1))
+        for b in np.array_split(draws, draws.shape[2] // 500 + 1, axis=2)
+    )
+    drifts = np.hstack(
+        [[drift(x, parts) for x in (b, abs(b)) for parts in (2, 20)] for b in blocks]
+    )
     suspects = draws[..., np.unique(np.argsort(drifts)[:, -12:])].astype(float)
     suspects = suspects[..., np.ptp(suspects, axis=(0, 1)) > 0]
-    chains = suspects if len(draws) > 1 else np.stack(np.split(suspects[0, draws.shape[1] % 2 :], 2))
+    chains = (
+        suspects
+        if len(draws) > 1
+        else np.stack(np.split(suspects[0, draws.shape[1] % 2 :], 2))
+    )
     rhat = array_stats.rhat(chains, chain_axis=0, draw_axis=1).max()
     ess = array_stats.ess(suspects, chain_axis=0, draw_axis=1).min()
     return Verdict(float(rhat), float(ess), draws.shape[1] * thin)
@@ -146,16 +191,22 @@ def sample(
     min_ess: int = MIN_ESS,
     show: bool = False,
 ) -> tuple[Array, Verdict]:
-    """Run the chains for `draws` iterations or, if None, double their length until they have converged.
+    """Run the chains for `draws` iterations or, if None, double their length until they
+    have converged.
 
-    Longer chains are thinned to the first one's length, so memory does not grow. A `min_ess` of 0 leaves
-    the draws unjudged.
+    Longer chains are thinned to the first one's length, so memory does not grow. A
+    `min_ess` of 0 leaves the draws unjudged.
     """
     bar = parallel.progress(None, "Sampling until the chains agree", show=show)
 
     def run(count: int, thin: int) -> Array:
-        tasks = [(rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)]
-        out = np.empty((len(chains), count, len(chains[0].coef) + len(chains[0].edges) - 1), np.float32)
+        tasks = [
+            (rng, chain, count, thin) for rng, chain in zip(rngs, chains, strict=True)
+        ]
+        out = np.empty(
+            (len(chains), count, len(chains[0].coef) + len(chains[0].edges) - 1),
+            np.float32,
+        )
         for c, result in enumerate(parallel.run(extend, tasks, n_jobs)):
             rngs[c], chains[c], out[c] = result
             bar.update(count * thin)

@@ -1,4 +1,6 @@
-"""The paper's first step: an ordinal logistic regression for each gene, with Benjamini-Hochberg."""
+"""The paper's first step: an ordinal logistic regression for each gene, with
+Benjamini-Hochberg.
+"""
 
 import math
 from typing import Any
@@ -17,7 +19,9 @@ from bmslit.ordinal.stages import stage_order
 
 @compiled
 def derivatives(D: Array, y: Array, point: Array) -> tuple[float, Array, Array]:
-    """The log likelihood, score and information of P(y <= k) = expit(gamma_k - d'beta), at (beta, gamma)."""
+    """The log likelihood, score and information of P(y <= k) = expit(gamma_k - d'beta),
+    at (beta, gamma).
+    """
     (n, q), size = D.shape, len(point)
     total, score, information = 0.0, np.zeros(size), np.zeros((size, size))
     for i in range(n):
@@ -25,7 +29,8 @@ def derivatives(D: Array, y: Array, point: Array) -> tuple[float, Array, Array]:
         above = 1 / (1 + math.exp(linear - point[up])) if up < size else 1.0
         below = 1 / (1 + math.exp(linear - point[low])) if low >= q else 0.0
         total += math.log(above - below)
-        a, b = above * (1 - above), below * (1 - below)  # the logistic densities at the two ends
+        # the logistic densities at the two ends
+        a, b = above * (1 - above), below * (1 - below)
         for j in range(q):
             score[j] += (above + below - 1) * D[i, j]
             for k in range(j, q):
@@ -43,13 +48,16 @@ def derivatives(D: Array, y: Array, point: Array) -> tuple[float, Array, Array]:
 
 @compiled
 def maximise(D: Array, y: Array, point: Array) -> tuple[float, Array]:
-    """Newton's method with step halving. If a gene separates the stages, it stops near the supremum."""
+    """Newton's method with step halving. If a gene separates the stages, it stops near
+    the supremum.
+    """
     best, step, trial = -np.inf, np.zeros(len(point)), point.copy()
     for _ in range(60):
         total, score, information = derivatives(D, y, trial)
         if total >= best:
             best, point = total, trial.copy()
-            root = invert(cholesky(information, 1e-8, np.eye(len(point))))  # a constant has no information
+            # a constant has no information
+            root = invert(cholesky(information, 1e-8, np.eye(len(point))))
             step = root @ (score @ root)
             if dot(step, score) < 1e-10:
                 break
@@ -73,31 +81,49 @@ def ordinal_logistic(X: Array, y: Array, Z: Array) -> tuple[Array, Array]:
 
 
 class OrdinalScreen(SelectorMixin, Estimator):
-    """Keeps the genes that differ between ordered stages, at a false discovery rate `fdr`.
+    """Keeps the genes that differ between ordered stages, at a false discovery rate
+    `fdr`.
 
-    `test="trend"` is the paper's ordinal logistic regression. `test="any"` is an F test on normal scores,
-    which also finds a gene that rises and then falls. `order` lists the stages, if y does not order them.
+    `test="trend"` is the paper's ordinal logistic regression. `test="any"` is an F test
+    on normal scores, which also finds a gene that rises and then falls. `order` lists
+    the stages, if y does not order them.
 
-    A later step cannot tell chosen genes from real ones, so nothing passes unless the whole table shows a
-    signal (`signal_`, a permutation p-value). `transform` then gives one column of zeros, and a Pipeline
-    still runs. Also fitted: `pvalues_`, `qvalues_` and `coef_`, the slope per unit of each gene.
+    A later step cannot tell chosen genes from real ones, so nothing passes unless the
+    whole table shows a signal (`signal_`, a permutation p-value). `transform` then
+    gives one column of zeros, and a Pipeline still runs. Also fitted: `pvalues_`,
+    `qvalues_` and `coef_`, the slope per unit of each gene.
     """
 
     def __init__(
-        self, fdr: float = 0.05, test: str = "trend", order: Any = None, random_state: Any = 0
+        self,
+        fdr: float = 0.05,
+        test: str = "trend",
+        order: Any = None,
+        random_state: Any = 0,
     ) -> None:
-        self.fdr, self.test, self.order, self.random_state = fdr, test, order, random_state
+        self.fdr = fdr
+        self.test = test
+        self.order = order
+        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> "OrdinalScreen":
-        """Test each gene for what it adds to the covariates. Gaps take the gene's mean."""
+    def fit(
+        self, X: Any, y: Any, covariates: Any = None, groups: Any = None
+    ) -> "OrdinalScreen":
+        """Test each gene for what it adds to the covariates. Gaps take the gene's
+        mean.
+        """
         if self.test not in ("trend", "any") or not 0 < self.fdr <= 1:
-            raise InputError("test must be 'trend' or 'any', and fdr above 0 and at most 1.")
+            raise InputError(
+                "test must be 'trend' or 'any', and fdr above 0 and at most 1."
+            )
         X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
         standardise, back = Standardiser(X), np.argsort(self.order_)
         association = Association(X := standardise(X), y, Z)
         slopes, pvalues = ordinal_logistic(X, y, Z)
         self.coef_ = (slopes / standardise.scale)[back]
-        self.pvalues_ = (pvalues if self.test == "trend" else association.pvalues()[1])[back]
+        self.pvalues_ = (pvalues if self.test == "trend" else association.pvalues()[1])[
+            back
+        ]
         self.qvalues_ = stats.false_discovery_control(self.pvalues_)
         self.signal_ = association.signal(generator(self.random_state))
         return self
@@ -107,7 +133,11 @@ class OrdinalScreen(SelectorMixin, Estimator):
         return (self.qvalues_ <= self.fdr) & (self.signal_ <= LEVEL)
 
     def _transform(self, X: Any) -> Any:
-        return super()._transform(X) if self.get_support().any() else np.zeros((X.shape[0], 1))
+        return (
+            super()._transform(X)
+            if self.get_support().any()
+            else np.zeros((X.shape[0], 1))
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = super().get_feature_names_out(input_features)

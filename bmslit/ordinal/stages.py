@@ -1,4 +1,6 @@
-"""The order of the stages, which is the user's to give and is never guessed from their names."""
+"""The order of the stages, which is the user's to give and is never guessed from their
+names.
+"""
 
 from typing import Any
 
@@ -9,7 +11,9 @@ from bmslit.errors import InputError, listing
 
 
 def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
-    """The classes in y from first to last, or None where sorting them is safe: numbers, or two classes."""
+    """The classes in y from first to last, or None where sorting them is safe: numbers,
+    or two classes.
+    """
     dtype = getattr(y, "dtype", None)
     categorical = isinstance(dtype, pd.CategoricalDtype)
     if y is None or pd.isna(labels := np.asarray(y).ravel()).any():
@@ -19,11 +23,14 @@ def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
         order = dtype.categories  # type: ignore[union-attr]
     if order is not None:
         if absent := [label for label in present if label not in list(order)]:
-            raise InputError(f"The order {listing(order)} leaves out {listing(absent)}. List every stage.")
+            raise InputError(
+                f"The order {listing(order)} leaves out {listing(absent)}. List every "
+                "stage."
+            )
         return np.array([label for label in dict.fromkeys(order) if label in present])
     if len(present) > 2 and (categorical or isinstance(present[0], str)):
         raise InputError(
-            f"The classes {listing(present)} have no order. Pass order=[first, ..., last], an ordered "
-            "categorical, or integers."
+            f"The classes {listing(present)} have no order. Pass order=[first, ..., "
+            "last], an ordered categorical, or integers."
         )
     return None

@@ -1,1 +1,3 @@
-"""Which panel of features separates the classes: models score a subset, searches choose which to visit."""
+"""Which panel of features separates the classes: models score a subset, searches choose
+which to visit.
+"""

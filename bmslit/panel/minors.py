@@ -1,11 +1,13 @@
-"""Evidence that is made of principal minors, and two ways to compute it by Cholesky factors.
+"""Evidence that is made of principal minors, and two ways to compute it by Cholesky
+factors.
 
 The conditional model and the partition model both score a panel A of size s as
 
     by_size[s] + sum of by_feature over A
                + sum over m of weight[m, s] log(D_m (offset[m, s] + slope[m, s] q_m))
 
-where D_m = |M_AA| and q_m = b_A' inv(M_AA) b_A, for a few matrices M, each with a border b.
+where D_m = |M_AA| and q_m = b_A' inv(M_AA) b_A, for a few matrices M, each with a
+border b.
 """
 
 from collections.abc import Callable
@@ -17,11 +19,14 @@ from numba.extending import register_jitable
 from bmslit.panel.compiled import FLAGS, inlined, kernel, log
 
 CACHED_ENTRIES = 2**21  # of each matrix, for each chain
-WHOLE = 400  # up to this many features, a chain computes its matrices at once and not row by row
+# up to this many features, a chain computes its matrices at once and not row by row
+WHOLE = 400
 
 
 class Minors(NamedTuple):
-    """Matrix m has a unit diagonal and `factor[m] @ factor[m].T` off it, so P x P is never stored."""
+    """Matrix m has a unit diagonal and `factor[m] @ factor[m].T` off it, so P x P is
+    never stored.
+    """
 
     factor: np.ndarray  # (matrices, P, any)
     border: np.ndarray  # (matrices, P)
@@ -35,12 +40,20 @@ class Minors(NamedTuple):
     def score(self, panels: np.ndarray) -> np.ndarray:
         return _score(self, np.ascontiguousarray(panels, dtype=np.int64))
 
-    def walker(self, columns: np.ndarray, largest: int) -> tuple[Callable[..., float], "Cholesky"]:
-        factor, border = self.factor.take(columns, axis=1), self.border.take(columns, axis=1)
-        (matrices, P), slots = border.shape, max(1, min(len(columns), CACHED_ENTRIES // len(columns)))
+    def walker(
+        self, columns: np.ndarray, largest: int
+    ) -> tuple[Callable[..., float], "Cholesky"]:
+        factor = self.factor.take(columns, axis=1)
+        border = self.border.take(columns, axis=1)
+        (matrices, P), slots = (
+            border.shape,
+            max(1, min(len(columns), CACHED_ENTRIES // len(columns))),
+        )
         whole = P <= WHOLE
         return extend, Cholesky(
-            minors=self._replace(factor=factor, border=border, by_feature=self.by_feature[columns]),
+            minors=self._replace(
+                factor=factor, border=border, by_feature=self.by_feature[columns]
+            ),
             held=np.full(largest + 1, -1),
             rows=np.empty((matrices, largest, P + 1)),
             variance=np.ones((matrices, P)),
@@ -63,7 +76,8 @@ class Cholesky(NamedTuple):
     minors: Minors
     held: np.ndarray  # the members, in the order of `rows`, then -1
     rows: np.ndarray
-    variance: np.ndarray  # what is left of each M_jj, and of each b_j, given the members
+    # what is left of each M_jj, and of each b_j, given the members
+    variance: np.ndarray
     cross: np.ndarray
     cached: np.ndarray  # which row of M each slot of `cache` holds
     cache: np.ndarray
@@ -79,7 +93,9 @@ def _entry(factor: np.ndarray, m: int, i: int, j: int) -> float:
 
 @kernel
 def _score(minors: Minors, panels: np.ndarray) -> np.ndarray:
-    """Factorise each panel, keeping the leading rows that it shares with the one before."""
+    """Factorise each panel, keeping the leading rows that it shares with the one
+    before.
+    """
     count, s = panels.shape
     out = np.empty(count)
     L, z = np.empty((len(minors.factor), s, s)), np.empty((len(minors.factor), s))
@@ -100,11 +116,17 @@ def _score(minors: Minors, panels: np.ndarray) -> np.ndarray:
                         for a in range(j):
                             rest -= L[m, i, a] * L[m, j, a]
                         L[m, i, j] = rest / L[m, j, j] if j < i else np.sqrt(rest)
-                        z[m, i] = z[m, i] - L[m, i, j] * z[m, j] if j < i else z[m, i] / L[m, i, i]
+                        z[m, i] = (
+                            z[m, i] - L[m, i, j] * z[m, j]
+                            if j < i
+                            else z[m, i] / L[m, i, i]
+                        )
                 q += z[m, i] ** 2
                 if minors.determinants:
                     log_D += 2 * log(L[m, i, i])
-            out[n] += minors.weight[m, s] * (log_D + log(minors.offset[m, s] + minors.slope[m, s] * q))
+            out[n] += minors.weight[m, s] * (
+                log_D + log(minors.offset[m, s] + minors.slope[m, s] * q)
+            )
     return out
 
 
@@ -142,7 +164,9 @@ def _add(state: Cholesky, k: int, new: int) -> None:
 
 @inlined
 def _drop(state: Cholesky, k: int, position: int) -> None:
-    """Remove one of k members: Givens rotations carry its row to the end, where it is let go."""
+    """Remove one of k members: Givens rotations carry its row to the end, where it is
+    let go.
+    """
     rows, held = state.rows, state.held
     for i in range(position, k):
         held[i] = held[i + 1]
@@ -152,13 +176,18 @@ def _drop(state: Cholesky, k: int, position: int) -> None:
             length = np.sqrt(upper[held[i]] ** 2 + lower[held[i]] ** 2)
             cos, sin = upper[held[i]] / length, lower[held[i]] / length
             for j in range(len(upper)):
-                upper[j], lower[j] = cos * upper[j] + sin * lower[j], cos * lower[j] - sin * upper[j]
+                upper[j], lower[j] = (
+                    cos * upper[j] + sin * lower[j],
+                    cos * lower[j] - sin * upper[j],
+                )
         _account(state, m, k - 1, 1.0)
 
 
 @register_jitable(**FLAGS)
 def extend(state: Cholesky, members: np.ndarray, out: np.ndarray) -> float:
-    """Bring the factor up to date with `members`, then score them with each column added, in O(sP)."""
+    """Bring the factor up to date with `members`, then score them with each column
+    added, in O(sP).
+    """
     minors, s = state.minors, len(members)
     k = i = 0
     while state.held[k] >= 0:
@@ -184,10 +213,17 @@ def extend(state: Cholesky, members: np.ndarray, out: np.ndarray) -> float:
             q += state.rows[m, i, -1] ** 2
             if minors.determinants:
                 log_D += 2 * log(state.rows[m, i, members[i]])
-        base += minors.weight[m, s] * (log_D + log(minors.offset[m, s] + minors.slope[m, s] * q))
-        weight, offset, slope = minors.weight[m, s + 1], minors.offset[m, s + 1], minors.slope[m, s + 1]
-        for j in range(len(out)):  # the floors only keep the members' own, unused, entries finite
+        base += minors.weight[m, s] * (
+            log_D + log(minors.offset[m, s] + minors.slope[m, s] * q)
+        )
+        weight = minors.weight[m, s + 1]
+        offset = minors.offset[m, s + 1]
+        slope = minors.slope[m, s + 1]
+        # the floors only keep the members' own, unused, entries finite
+        for j in range(len(out)):
             pivot = max(state.variance[m, j], 1e-30)
             term = offset + slope * (q + state.cross[m, j] ** 2 / pivot)
-            out[j] += weight * (log_D + log(max(term * pivot if minors.determinants else term, 1e-300)))
+            out[j] += weight * (
+                log_D + log(max(term * pivot if minors.determinants else term, 1e-300))
+            )
     return base

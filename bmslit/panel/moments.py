@@ -1,6 +1,8 @@
-"""All that a Gaussian model needs from a set of samples: their count, mean and scatter (chapter 01).
+"""All that a Gaussian model needs from a set of samples: their count, mean and scatter
+(chapter 01).
 
-The formulas here and in `conjugacy` take leading batch axes, so that one call can treat many studies.
+The formulas here and in `conjugacy` take leading batch axes, so that one call can treat
+many studies.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +19,9 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray) -> "Moments":
-        """The moments of the rows of X. Centring first keeps a small spread around a large mean."""
+        """The moments of the rows of X. Centring first keeps a small spread around a
+        large mean.
+        """
         mean = X.sum(axis=-2) / max(X.shape[-2], 1)
         centred = X - mean[..., None, :]
         return cls(X.shape[-2], mean, centred.mT @ centred)
@@ -31,10 +35,14 @@ class Moments(NamedTuple):
 
     def block(self, columns: np.ndarray) -> "Moments":
         """The moments of some proteins only."""
-        return Moments(self.n, self.mean[..., columns], submatrix(self.scatter, columns))
+        return Moments(
+            self.n, self.mean[..., columns], submatrix(self.scatter, columns)
+        )
 
     def log_likelihood(self, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
-        """Equations (5) and (22): the sum of log N(x; mean, precision) over the samples."""
+        """Equations (5) and (22): the sum of log N(x; mean, precision) over the
+        samples.
+        """
         spread = self.scatter + outer(self.mean - mean, self.n)
         constant = log_det(precision) - self.mean.shape[-1] * np.log(2 * np.pi)
         return (self.n * constant - (precision * spread).sum(axis=(-2, -1))) / 2

@@ -1,6 +1,8 @@
-"""BMS-AS-D, the noiseless model of Dridi et al.: markers and other proteins are independent (chapter 03).
+"""BMS-AS-D, the noiseless model of Dridi et al.: markers and other proteins are
+independent (chapter 03).
 
-Lists of three run over the blocks: the first class's markers, the second's, and everyone's other proteins.
+Lists of three run over the blocks: the first class's markers, the second's, and
+everyone's other proteins.
 """
 
 import inspect
@@ -20,22 +22,36 @@ from bmslit.panel.moments import Moments, log_det
 MOST = 2000  # proteins; both models hold several P x P matrices
 
 
-def blocks(priors: Sequence[Hyper], data: Sequence[Moments], panel: np.ndarray) -> list[tuple]:
-    """Each block's prior, data and columns. `panel` holds column numbers, and may be a batch of panels."""
+def blocks(
+    priors: Sequence[Hyper], data: Sequence[Moments], panel: np.ndarray
+) -> list[tuple]:
+    """Each block's prior, data and columns. `panel` holds column numbers, and may be a
+    batch of panels.
+    """
     inside = (panel[..., None] == np.arange(len(priors[0].mu))).any(axis=-2)
-    rest = np.argsort(inside, axis=-1, kind="stable")[..., : inside.shape[-1] - panel.shape[-1]]
-    return [(p.block(c), m.block(c), c) for p, m, c in zip(priors, data, [panel, panel, rest], strict=True)]
+    rest = np.argsort(inside, axis=-1, kind="stable")[
+        ..., : inside.shape[-1] - panel.shape[-1]
+    ]
+    return [
+        (p.block(c), m.block(c), c)
+        for p, m, c in zip(priors, data, [panel, panel, rest], strict=True)
+    ]
 
 
-def log_evidence(priors: Sequence[Hyper], data: Sequence[Moments], panel: np.ndarray) -> Any:
+def log_evidence(
+    priors: Sequence[Hyper], data: Sequence[Moments], panel: np.ndarray
+) -> Any:
     """Equation (10), literally: the product of three integrals (9)."""
-    return sum(prior.log_evidence(moments) for prior, moments, _ in blocks(priors, data, panel))
+    return sum(
+        prior.log_evidence(moments) for prior, moments, _ in blocks(priors, data, panel)
+    )
 
 
 class Partition(Model):
     """Each block is Gaussian, with a mean and a precision of its own.
 
-    prior: one `NormalWishart`, or a mapping with one for each class name and one for "common".
+    prior: one `NormalWishart`, or a mapping with one for each class name and one for
+        "common".
     """
 
     def __init__(self, prior: NormalWishart | Mapping[Any, NormalWishart]) -> None:
@@ -45,28 +61,51 @@ class Partition(Model):
     def from_settings(cls, prior: Any, noise: Any = None) -> Self:
         """From the plain mappings under `prior:` and `noise:` in a YAML file."""
         if noise is not None:
-            raise InputError("The partition model has no noise: remove 'noise', or choose the noisy model.")
+            raise InputError(
+                "The partition model has no noise: remove 'noise', or choose the "
+                "noisy model."
+            )
         return cls(read_prior(prior))
 
-    def fit(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> Self:
+    def fit(
+        self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray
+    ) -> Self:
         samples = self._read(data, names, order, classes)
-        parts = [part for k in range(3) for part in _block(self.priors_[k], samples[k], outside=k == 2)]
+        parts = [
+            part
+            for k in range(3)
+            for part in _block(self.priors_[k], samples[k], outside=k == 2)
+        ]
         self.evidence_ = _product(parts)
         return self
 
-    def _read(self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray) -> list:
-        """Check the data, set each block's `priors_` and `moments_`, and return its samples."""
+    def _read(
+        self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray
+    ) -> list:
+        """Check the data, set each block's `priors_` and `moments_`, and return its
+        samples.
+        """
         if len(classes) != 2 or data.Z.shape[1] or len(names) > MOST:
             raise InputError(
-                f"The partition models take two classes, no covariates and at most {MOST} proteins. These "
-                f"data have {len(classes)} classes, {'some' if data.Z.size else 'no'} covariates and "
-                f"{len(names)} proteins: use the conditional model."
+                "The partition models take two classes, no covariates and at most "
+                f"{MOST} proteins. These data have {len(classes)} classes, "
+                f"{'some' if data.Z.size else 'no'} covariates and {len(names)} "
+                "proteins: use the conditional model."
             )
         self.names_, wanted = names[order], [*map(str, classes), "common"]
-        given = self.prior if isinstance(self.prior, Mapping) else dict.fromkeys(wanted, self.prior)
+        given = (
+            self.prior
+            if isinstance(self.prior, Mapping)
+            else dict.fromkeys(wanted, self.prior)
+        )
         priors = {str(name): prior for name, prior in given.items()}
-        if set(priors) != set(wanted) or not all(isinstance(p, NormalWishart) for p in priors.values()):
-            raise InputError(f"The prior must be one NormalWishart, or one for each of {listing(wanted)}.")
+        if set(priors) != set(wanted) or not all(
+            isinstance(p, NormalWishart) for p in priors.values()
+        ):
+            raise InputError(
+                "The prior must be one NormalWishart, or one for each of "
+                f"{listing(wanted)}."
+            )
         samples = [data.X[data.y == 0], data.X[data.y == 1], self._complete(data.X)]
         self.priors_ = [priors[name].resolve(names, order) for name in wanted]
         self.moments_ = [Moments.of(X) for X in samples]
@@ -75,19 +114,32 @@ class Partition(Model):
     def _complete(self, X: np.ndarray) -> np.ndarray:
         if (gaps := np.isnan(X).any(axis=0)).any():
             raise InputError(
-                f"The partition models take no missing values, and {listing(self.names_[gaps])} have some. "
-                "Fill them in, or use the conditional model."
+                "The partition models take no missing values, and "
+                f"{listing(self.names_[gaps])} have some. Fill them in, or use the "
+                "conditional model."
             )
         return X
 
-    def log_predictive(self, panels: np.ndarray, X: np.ndarray, Z: np.ndarray) -> np.ndarray:
+    def log_predictive(
+        self, panels: np.ndarray, X: np.ndarray, Z: np.ndarray
+    ) -> np.ndarray:
         """The common block is the same in both classes, so only the markers count."""
         X = self._complete(X).T[panels].mT  # (panels, samples, size)
         cohorts = zip(self.priors_[:2], self.moments_, strict=False)
-        return np.stack([self._density(p.block(panels), m.block(panels), panels, X) for p, m in cohorts], -1)
+        return np.stack(
+            [
+                self._density(p.block(panels), m.block(panels), panels, X)
+                for p, m in cohorts
+            ],
+            -1,
+        )
 
-    def _density(self, prior: Hyper, data: Moments, panels: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """The evidence of one more sample under the posterior, which is a multivariate t density."""
+    def _density(
+        self, prior: Hyper, data: Moments, panels: np.ndarray, X: np.ndarray
+    ) -> np.ndarray:
+        """The evidence of one more sample under the posterior, which is a multivariate
+        t density.
+        """
         post, d = prior.updated(data), panels.shape[1]
         gap, weight = X - post.mu[:, None], post.eta / (post.eta + 1)
         distance = (gap @ np.linalg.inv(post.psi) * gap).sum(axis=-1)
@@ -109,29 +161,54 @@ def _block(prior: Hyper, X: np.ndarray, outside: bool) -> list[Minors]:
     """
     (n, P), mean, root = X.shape, X.mean(axis=0), np.linalg.cholesky(prior.psi).T
     kappa, zeros = 1 / (1 / n + 1 / prior.eta_for(np.arange(P + 1))), np.zeros(P + 1)
-    R = qr(np.vstack([root, X - mean]), mode="r")[0][:P]  # M = R'R, without squaring its condition number
+    # M = R'R, without squaring its condition number
+    R = qr(np.vstack([root, X - mean]), mode="r")[0][:P]
     return [
-        as_minors(R, mean - prior.mu, kappa, -(prior.nu + n) / 2, _constants(prior, n, P), outside),
+        as_minors(
+            R,
+            mean - prior.mu,
+            kappa,
+            -(prior.nu + n) / 2,
+            _constants(prior, n, P),
+            outside,
+        ),
         as_minors(root, np.zeros(P), zeros, prior.nu / 2, zeros, outside),
     ]
 
 
 def _product(parts: list[Minors]) -> Minors:
-    """The product of several evidences. A diagonal psi is all in `by_feature`, so its matrix is left out."""
-    kept = [part for part in parts if part.slope.any() or np.count_nonzero(part.factor) > part.border.size]
+    """The product of several evidences. A diagonal psi is all in `by_feature`, so its
+    matrix is left out.
+    """
+    kept = [
+        part
+        for part in parts
+        if part.slope.any() or np.count_nonzero(part.factor) > part.border.size
+    ]
     stacked = ["factor", "border", "weight", "offset", "slope"]
-    fields = {name: np.concatenate([getattr(part, name) for part in kept]) for name in stacked}
-    fields |= {name: np.sum([getattr(p, name) for p in parts], axis=0) for name in ["by_size", "by_feature"]}
+    fields = {
+        name: np.concatenate([getattr(part, name) for part in kept]) for name in stacked
+    }
+    fields |= {
+        name: np.sum([getattr(p, name) for p in parts], axis=0)
+        for name in ["by_size", "by_feature"]
+    }
     return Minors(**fields, determinants=True)
 
 
 def as_minors(
-    R: np.ndarray, b: np.ndarray, kappa: np.ndarray, weight: float, by_size: np.ndarray, outside: bool
+    R: np.ndarray,
+    b: np.ndarray,
+    kappa: np.ndarray,
+    weight: float,
+    by_size: np.ndarray,
+    outside: bool,
 ) -> Minors:
-    """by_size + weight log(|M| (1 + kappa q)) for M = R'R, on the panel A or on the proteins c outside it.
+    """by_size + weight log(|M| (1 + kappa q)) for M = R'R, on the panel A or on the
+    proteins c outside it.
 
-    For those outside, Jacobi's identity gives |M_cc| = |M| |inv(M)_AA|, and q_c = q - g_A' inv(inv(M)_AA) g_A
-    with g = inv(M) b.
+    For those outside, Jacobi's identity gives |M_cc| = |M| |inv(M)_AA|, and q_c = q -
+    g_A' inv(inv(M)_AA) g_A with g = inv(M) b.
     """
     factor, offset, slope = R.T, np.ones_like(kappa), kappa
     if outside:
@@ -153,9 +230,15 @@ def as_minors(
 
 
 def read_prior(settings: Any, kind: Any = NormalWishart, what: str = "prior") -> Any:
-    """A prior from a mapping of its moments or of its own parameters; or such a mapping for each cohort."""
+    """A prior from a mapping of its moments or of its own parameters; or such a mapping
+    for each cohort.
+    """
     forms = {
-        make: [p.name for p in inspect.signature(make).parameters.values() if p.default is p.empty]
+        make: [
+            p.name
+            for p in inspect.signature(make).parameters.values()
+            if p.default is p.empty
+        ]
         for make in (kind.from_moments, kind)
     }
     given = settings if isinstance(settings, Mapping) else {}
@@ -165,8 +248,17 @@ def read_prior(settings: Any, kind: Any = NormalWishart, what: str = "prior") ->
                 return make(**given)
             except InputError as error:
                 raise InputError(f"In {what}, {error}") from None
-    by_cohort = any(isinstance(each, Mapping) and {"nu", "precision"} & set(each) for each in given.values())
+    by_cohort = any(
+        isinstance(each, Mapping) and {"nu", "precision"} & set(each)
+        for each in given.values()
+    )
     if by_cohort and what == "prior":
-        return {name: read_prior(each, kind, f"the prior of {name!r}") for name, each in given.items()}
+        return {
+            name: read_prior(each, kind, f"the prior of {name!r}")
+            for name, each in given.items()
+        }
     found = f"it has {listing(given)}" if given else "there is no default"
-    raise InputError(f"Give {what} the keys {', or else '.join(map(listing, forms.values()))}; {found}.")
+    raise InputError(
+        f"Give {what} the keys {', or else '.join(map(listing, forms.values()))}; "
+        f"{found}."
+    )

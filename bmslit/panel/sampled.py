@@ -1,9 +1,11 @@
-"""The posterior by sampling, for more features than can be enumerated: several chains, run to an error.
+"""The posterior by sampling, for more features than can be enumerated: several chains,
+run to an error.
 
-With thousands of features, most steps would be spent scoring hopeless ones. So the chains work in
-spells on a random shortlist, which holds the members and each other feature j with probability rho_j.
-Given the shortlist, a panel's prior gains a factor 1 / rho_j for each member. With that correction the
-target is the same whatever rho is, and rho can favour the features that did well in a survey of all.
+With thousands of features, most steps would be spent scoring hopeless ones. So the
+chains work in spells on a random shortlist, which holds the members and each other
+feature j with probability rho_j. Given the shortlist, a panel's prior gains a factor 1
+/ rho_j for each member. With that correction the target is the same whatever rho is,
+and rho can favour the features that did well in a survey of all.
 """
 
 import warnings
@@ -33,7 +35,8 @@ class Run(NamedTuple):
     """What one chain did in one round."""
 
     last: np.ndarray
-    batches: np.ndarray  # an estimate of (inclusion, sizes) from each equal part of the run
+    # an estimate of (inclusion, sizes) from each equal part of the run
+    batches: np.ndarray
     keys: np.ndarray  # a hash of the panel at each traced step
     best: dict[Panel, float]
     draws: list[Panel]
@@ -48,16 +51,24 @@ def sampled_search(
     n_jobs: int | None,
     show: bool,
 ) -> Posterior:
-    """Run until each inclusion and size probability has a standard error below `error`, or for `most` steps.
+    """Run until each inclusion and size probability has a standard error below `error`,
+    or for `most` steps.
 
-    The first quarter of the run is warm-up. The rest is cut into six batches for each chain, and the
-    error comes from the spread of all the batches, so chains that disagree keep it high.
+    The first quarter of the run is warm-up. The rest is cut into six batches for each
+    chain, and the error comes from the spread of all the batches, so chains that
+    disagree keep it high.
     """
     P, allowed = len(prior.by_feature), prior.allowed()
-    panels = [rng.choice(P, np.clip(size, allowed[0], allowed[-1]), replace=False) for size in STARTS]
+    panels = [
+        rng.choice(P, np.clip(size, allowed[0], allowed[-1]), replace=False)
+        for size in STARTS
+    ]
 
     def advance(rho: np.ndarray, steps: int, parts: int) -> list[Run]:
-        tasks = [(evidence, prior, rho, panel, steps, parts, rng.integers(2**63)) for panel in panels]
+        tasks = [
+            (evidence, prior, rho, panel, steps, parts, rng.integers(2**63))
+            for panel in panels
+        ]
         runs = list(parallel.run(_run, tasks, n_jobs if steps * P > 2**17 else 1))
         panels[:] = [run.last for run in runs]
         return runs
@@ -69,15 +80,24 @@ def sampled_search(
     for turn in bar:
         steps = SPELL * 2**turn
         if P > 4 * BLIND:
-            runs = advance(np.ones(P), max(32, 8 * steps // P), 1) if turn else advance(np.ones(P), 128, 2)
+            runs = (
+                advance(np.ones(P), max(32, 8 * steps // P), 1)
+                if turn
+                else advance(np.ones(P), 128, 2)
+            )
             seen = np.mean([run.batches[-1, :P] for run in runs], axis=0)
             survey = (survey + seen) / 2 if turn else seen
             rho = np.clip(32 * np.maximum(survey, estimate[:P]), BLIND / P, 1)
             rho[rho.argmax()] = 1  # so that no shortlist is empty
         runs = advance(rho, steps, 4)
         latest = np.concatenate([run.batches for run in runs])
-        batches = np.concatenate([(before[::2] + before[1::2]) / 2, latest]) if turn else latest
-        estimate, reached = batches.mean(axis=0), batches.std(axis=0, ddof=1).max() / np.sqrt(len(batches))
+        batches = (
+            np.concatenate([(before[::2] + before[1::2]) / 2, latest])
+            if turn
+            else latest
+        )
+        estimate = batches.mean(axis=0)
+        reached = batches.std(axis=0, ddof=1).max() / np.sqrt(len(batches))
         before, known = latest, dict(best)
         for run in runs:
             best |= run.best
@@ -86,29 +106,54 @@ def sampled_search(
         if turn >= 2 and (reached <= error or visited >= most):
             break
     if reached > error:
-        message = f"The sampled search stopped with a Monte Carlo error of {reached:.3f}, above {error}."
+        message = (
+            f"The sampled search stopped with a Monte Carlo error of "
+            f"{reached:.3f}, above {error}."
+        )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     bar.close()
 
-    # The chains measure the total of the features that they seldom shortlist; the surveys share it out.
+    # The chains measure the total of the features that they seldom shortlist; the
+    # surveys share it out.
     inclusion = estimate[:P]
     if survey[rare := (rho < 1) & (np.maximum(inclusion, survey) < 1e-3)].any():
         inclusion[rare] = inclusion[rare].sum() * survey[rare] / survey[rare].sum()
-    best |= _climb(evidence, prior, max(best, key=best.__getitem__), np.argsort(-inclusion)[:100])
+    best |= _climb(
+        evidence, prior, max(best, key=best.__getitem__), np.argsort(-inclusion)[:100]
+    )
 
-    # The panels known before the last round hold a share of the posterior: the share of it spent in them.
+    # The panels known before the last round hold a share of the posterior: the share of
+    # it spent in them.
     tags = _tags(P)
     keys = [xor.reduce(tags[list(panel)]) for panel in known]
     within = np.isin(np.concatenate([run.keys for run in runs]), keys)
     share = max(within.sum(), 1) / len(within)
-    log_total = max(logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values())))
-    top = {panel: best[panel] - log_total for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]}
+    log_total = max(
+        logsumexp(list(known.values())) - np.log(share), logsumexp(list(best.values()))
+    )
+    top = {
+        panel: best[panel] - log_total
+        for panel in sorted(best, key=best.__getitem__)[::-1][: 4 * KEEP]
+    }
     draws = Counter(panel for run in runs for panel in run.draws)
-    return Posterior(inclusion.clip(0, 1), estimate[P:].clip(0, 1), top, dict(draws), visited, float(reached))
+    return Posterior(
+        inclusion.clip(0, 1),
+        estimate[P:].clip(0, 1),
+        top,
+        dict(draws),
+        visited,
+        float(reached),
+    )
 
 
 def _run(
-    evidence: Evidence, prior: LogPrior, rho: np.ndarray, start: np.ndarray, steps: int, parts: int, seed: int
+    evidence: Evidence,
+    prior: LogPrior,
+    rho: np.ndarray,
+    start: np.ndarray,
+    steps: int,
+    parts: int,
+    seed: int,
 ) -> Run:
     """Continue one chain for `steps` steps."""
     rng, P, panel = np.random.default_rng(seed), len(rho), start
@@ -133,24 +178,41 @@ def _run(
     moves, scores = map(np.concatenate, zip(*trace, strict=True))
     tags, log_rho = _tags(P), np.append(np.log(rho), 0)
     scores += log_rho[start].sum() + np.cumsum(np.diff(log_rho[moves]))
-    keys = xor.reduce(tags[start]) ^ xor.accumulate(tags[moves[:, 0]] ^ tags[moves[:, 1]])
+    keys = xor.reduce(tags[start]) ^ xor.accumulate(
+        tags[moves[:, 0]] ^ tags[moves[:, 1]]
+    )
     distinct = np.unique(keys, return_index=True)[1]
     best = distinct[np.argsort(-scores[distinct])[:KEEP]]
     drawn = [i * len(keys) // KEEP for i in range(KEEP)]
     at = _replay(start, moves, np.union1d(best, drawn))
-    return Run(panel, batches * parts / steps, keys, {at[t]: scores[t] for t in best}, [at[t] for t in drawn])
+    return Run(
+        panel,
+        batches * parts / steps,
+        keys,
+        {at[t]: scores[t] for t in best},
+        [at[t] for t in drawn],
+    )
 
 
 def _tags(P: int) -> np.ndarray:
-    """A random word for each feature, and 0 for none. A panel's hash is the XOR of its members' words."""
+    """A random word for each feature, and 0 for none. A panel's hash is the XOR of its
+    members' words.
+    """
     return np.append(np.random.default_rng(0).integers(2**63, size=P), 0)
 
 
-def _replay(start: np.ndarray, moves: np.ndarray, times: np.ndarray) -> dict[int, Panel]:
+def _replay(
+    start: np.ndarray, moves: np.ndarray, times: np.ndarray
+) -> dict[int, Panel]:
     """The panel after each of these steps."""
     changes = np.flatnonzero(moves[:, 0] != moves[:, 1])
-    history, members, done, at = moves[changes].ravel().tolist(), set(start.tolist()), 0, {}
-    for t, upto in zip(times.tolist(), np.searchsorted(changes, times, "right").tolist(), strict=True):
+    history = moves[changes].ravel().tolist()
+    members = set(start.tolist())
+    done = 0
+    at = {}
+    for t, upto in zip(
+        times.tolist(), np.searchsorted(changes, times, "right").tolist(), strict=True
+    ):
         for i in range(2 * done, 2 * upto, 2):
             members.discard(history[i])
             members.add(history[i + 1])
@@ -158,8 +220,12 @@ def _replay(start: np.ndarray, moves: np.ndarray, times: np.ndarray) -> dict[int
     return at
 
 
-def _climb(evidence: Evidence, prior: LogPrior, panel: Panel, likely: np.ndarray) -> dict[Panel, float]:
-    """Drop, add or swap one feature while that helps: a diffuse posterior may never visit its own peak."""
+def _climb(
+    evidence: Evidence, prior: LogPrior, panel: Panel, likely: np.ndarray
+) -> dict[Panel, float]:
+    """Drop, add or swap one feature while that helps: a diffuse posterior may never
+    visit its own peak.
+    """
     found: dict[Panel, float] = {}
     while True:
         others = np.setdiff1d(likely, panel)

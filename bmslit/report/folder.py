@@ -1,4 +1,6 @@
-"""Write finished files into a folder: all of them or none, and never over a file that is not ours."""
+"""Write finished files into a folder: all of them or none, and never over a file that
+is not ours.
+"""
 
 import json
 import os
@@ -10,8 +12,10 @@ from pathlib import Path
 
 from bmslit.errors import InputError
 
-SUMMARY = "summary.json"  # lists, under "bmslit_files", the files beside it that we wrote
-ATTACHED = "application/vnd.bmslit.files+json"  # the notebook output that carries files not yet written
+# lists, under "bmslit_files", the files beside it that we wrote
+SUMMARY = "summary.json"
+# the notebook output that carries files not yet written
+ATTACHED = "application/vnd.bmslit.files+json"
 
 
 def ours(folder: Path) -> set[str]:
@@ -24,23 +28,37 @@ def ours(folder: Path) -> set[str]:
 
 def check(folder: Path, names: Iterable[str]) -> None:
     """Refuse, before any work, a folder that cannot take these files."""
-    nearest = next(path for path in [folder, *folder.resolve().parents] if os.path.lexists(path))
+    nearest = next(
+        path for path in [folder, *folder.resolve().parents] if os.path.lexists(path)
+    )
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(
-            f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another --out."
+            f"Cannot write to {folder}: {nearest} is not a writable folder. Choose "
+            "another --out."
         )
     for name in sorted(set(names) - ours(folder)):
         if os.path.lexists(folder / name):
-            raise InputError(f"{folder / name} was not written by bmslit. Move it, or choose another --out.")
+            raise InputError(
+                f"{folder / name} was not written by bmslit. Move it, or choose "
+                "another --out."
+            )
 
 
 def publish(folders: Mapping[Path, Mapping[str, str]]) -> None:
-    """Each folder's files must include a summary, to which the list of their names is added."""
+    """Each folder's files must include a summary, to which the list of their names is
+    added.
+    """
     for folder, files in folders.items():
         check(folder, files)
     main = threading.current_thread() is threading.main_thread()
-    held = {s: signal.signal(s, signal.SIG_IGN) for s in (signal.SIGINT, signal.SIGTERM) if main}
-    try:  # from here on, Ctrl-C is too late: it would leave half of one report and half of another
+    held = {
+        s: signal.signal(s, signal.SIG_IGN)
+        for s in (signal.SIGINT, signal.SIGTERM)
+        if main
+    }
+    # from here on, Ctrl-C is too late: it would leave half of one report and half of
+    # another
+    try:
         for folder, files in folders.items():
             _replace(folder, files)
     finally:
@@ -53,7 +71,10 @@ def _replace(folder: Path, files: Mapping[str, str]) -> None:
     stale = ours(folder) - set(files)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".bmslit-") as staging:
-        for name, text in {**files, SUMMARY: json.dumps(summary, indent=2) + "\n"}.items():
+        for name, text in {
+            **files,
+            SUMMARY: json.dumps(summary, indent=2) + "\n",
+        }.items():
             Path(staging, name).write_bytes(text.encode())
         for name in files:
             Path(staging, name).replace(folder / name)

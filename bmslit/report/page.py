@@ -1,4 +1,6 @@
-"""An executed notebook as one HTML file that loads nothing: images are embedded, and maths is MathML."""
+"""An executed notebook as one HTML file that loads nothing: images are embedded, and
+maths is MathML.
+"""
 
 import re
 from typing import Any
@@ -15,17 +17,26 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 # Everything that a template is given is escaped, so users' names stay text.
-templates = Environment(loader=PackageLoader("bmslit.report"), autoescape=True, undefined=StrictUndefined)
+templates = Environment(
+    loader=PackageLoader("bmslit.report"), autoescape=True, undefined=StrictUndefined
+)
 
 
-# Patterns in latex2mathml's output, and the replacements that a browser spaces as TeX would.
+# Patterns in latex2mathml's output, and the replacements that a browser spaces as TeX
+# would.
 _SPACING = {
-    r"<mo( stretchy=.false.)?>(&#x000(7C|2F);)": r'<mo lspace="0" rspace="0"\1>\2',  # | and /
-    r"<m[io][^>]*>(log|exp|det|sin|cos|Pr|Tr|cov|erfc)</m.>": r'<mo lspace="0.15em" rspace="0.15em">\1</mo>',
+    # | and /
+    r"<mo( stretchy=.false.)?>(&#x000(7C|2F);)": r'<mo lspace="0" rspace="0"\1>\2',
+    r"<m[io][^>]*>(log|exp|det|sin|cos|Pr|Tr|cov|erfc)</m.>": (
+        r'<mo lspace="0.15em" rspace="0.15em">\1</mo>'
+    ),
     r"<mi>(&#x003[9A].;)": r'<mi mathvariant="normal">\1',  # Greek capitals
-    r"<mo>(&#x022(02|1E);)</mo>": r'<mi mathvariant="normal">\1</mi>',  # ∂ and ∞ are not operators
-    r"(&#x000(28|2C|3D);</mo><mo)(>&#x02212;)": r'\1 form="prefix"\3',  # a minus sign after ( , or =
-    r"<msup>(<mi[^>]*>[^<]*</mi><mi>&#x02032;</mi>)</msup>": r"<mrow>\1</mrow>",  # a prime is already raised
+    # ∂ and ∞ are not operators
+    r"<mo>(&#x022(02|1E);)</mo>": r'<mi mathvariant="normal">\1</mi>',
+    # a minus sign after ( , or =
+    r"(&#x000(28|2C|3D);</mo><mo)(>&#x02212;)": r'\1 form="prefix"\3',
+    # a prime is already raised
+    r"<msup>(<mi[^>]*>[^<]*</mi><mi>&#x02032;</mi>)</msup>": r"<mrow>\1</mrow>",
     r"<mi>&#x0007E;</mi>": "<mo>∼</mo>",
     r"<mi>;</mi>": "<mo>;</mo>",
 }
@@ -35,7 +46,8 @@ def _maths(tex: str, settings: dict[str, Any] | None = None) -> str:
     """MathML, with the spacing that TeX would give."""
     block = settings is None or settings["display_mode"]
     tex = re.sub(r"\\tag\{", r"\\qquad \g<0>", tex)
-    tex = re.sub(r"([A-Za-z]')_", r"{\1}_", tex)  # so that a prime over a subscript is a plain prime
+    # so that a prime over a subscript is a plain prime
+    tex = re.sub(r"([A-Za-z]')_", r"{\1}_", tex)
     if block:  # latex2mathml sets limits to the side within \left and \right
         tex = re.sub(r"\\(sum|prod)(?=_)", r"\g<0>\\limits", tex)
     maths = convert(tex, display="block" if block else "inline")
@@ -45,18 +57,32 @@ def _maths(tex: str, settings: dict[str, Any] | None = None) -> str:
 
 
 _markdown = MarkdownIt("commonmark").enable("table").use(anchors_plugin, max_level=3)
-_markdown.use(dollarmath_plugin, renderer=_maths, double_inline=True).use(amsmath_plugin, renderer=_maths)
+_markdown.use(dollarmath_plugin, renderer=_maths, double_inline=True).use(
+    amsmath_plugin, renderer=_maths
+)
 
 
 def _prose(text: str) -> Markup:
-    """Markdown as HTML, with links to chapters' pages, and no line break between a formula and its comma."""
+    """Markdown as HTML, with links to chapters' pages, and no line break between a
+    formula and its comma.
+    """
     html = re.sub(r'(href="\w+)\.ipynb', r"\1.html", _markdown.render(text))
-    return Markup(re.sub(r'(<span class="math inline">.*?</math>)</span>([.,:;)]*)', r"\1\2</span>", html))
+    return Markup(
+        re.sub(
+            r'(<span class="math inline">.*?</math>)</span>([.,:;)]*)',
+            r"\1\2</span>",
+            html,
+        )
+    )
 
 
 templates.filters["markdown"] = _prose
-templates.filters["python"] = lambda code: Markup(highlight(code, PythonLexer(), HtmlFormatter()))
-templates.globals["code_style"] = Markup(HtmlFormatter(style="friendly").get_style_defs(".highlight"))
+templates.filters["python"] = lambda code: Markup(
+    highlight(code, PythonLexer(), HtmlFormatter())
+)
+templates.globals["code_style"] = Markup(
+    HtmlFormatter(style="friendly").get_style_defs(".highlight")
+)
 
 
 def to_html(notebook: Any, title: str, code: bool, links: tuple = ()) -> str:

@@ -1,4 +1,6 @@
-"""Figures for a panel and its validation. Each takes an optional `ax`, and returns the axes."""
+"""Figures for a panel and its validation. Each takes an optional `ax`, and returns the
+axes.
+"""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,9 @@ from bmslit.report.style import BLUE, COLORS, GREY, RED, axes, plain
 
 
 def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each feature's own change against its own significance, from `Analysis.markers`."""
+    """Each feature's own change against its own significance, from
+    `Analysis.markers`.
+    """
     ax, spread = axes(ax), markers["difference"] / markers["effect_size"]
     if markers["fold_change"].notna().any():
         column, unit = "difference", "log2 fold change"
@@ -24,21 +28,57 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
         column, unit = "difference", "difference in means"
     else:
         column, unit = "effect_size", "difference, in standard deviations,"
-    points = markers.assign(x=markers[column], y=-np.log10(markers["p_value"].clip(1e-300)))
+    points = markers.assign(
+        x=markers[column], y=-np.log10(markers["p_value"].clip(1e-300))
+    )
     points = points[np.isfinite(points.x + points.y)]
-    kind = np.where(points["selected"], "panel", np.where(points["q_value"] <= 0.05, "q ≤ 0.05", "others"))
-    for label, color, size in [("others", GREY, 12), ("q ≤ 0.05", BLUE, 12), ("panel", RED, 28)]:
-        ax.scatter(points.x[kind == label], points.y[kind == label], size, color, lw=0, label=label)
+    kind = np.where(
+        points["selected"],
+        "panel",
+        np.where(points["q_value"] <= 0.05, "q ≤ 0.05", "others"),
+    )
+    for label, color, size in [
+        ("others", GREY, 12),
+        ("q ≤ 0.05", BLUE, 12),
+        ("panel", RED, 28),
+    ]:
+        ax.scatter(
+            points.x[kind == label],
+            points.y[kind == label],
+            size,
+            color,
+            lw=0,
+            label=label,
+        )
     ax.margins(0.22, 0.06)
     placed: list[np.ndarray] = []
-    for point in pd.concat([points[kind == "panel"].head(10), points.nlargest(3, "y")]).itertuples():
-        at, side = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1), np.sign(point.x)
-        if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):  # leave out labels that collide
-            style: dict = {"ha": "left" if side > 0 else "right", "va": "center", "size": 8}
-            label, style["path_effects"] = plain(point.marker, 22), [withStroke(linewidth=3, foreground="w")]
-            ax.annotate(label, (point.x, point.y), (6 * side, 0), textcoords="offset points", **style)
+    for point in pd.concat(
+        [points[kind == "panel"].head(10), points.nlargest(3, "y")]
+    ).itertuples():
+        at = (point.x, point.y) / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
+        side = np.sign(point.x)
+        # leave out labels that collide
+        if all((abs(at - other) > (0.2, 0.04)).any() for other in placed):
+            style: dict = {
+                "ha": "left" if side > 0 else "right",
+                "va": "center",
+                "size": 8,
+            }
+            label, style["path_effects"] = (
+                plain(point.marker, 22),
+                [withStroke(linewidth=3, foreground="w")],
+            )
+            ax.annotate(
+                label,
+                (point.x, point.y),
+                (6 * side, 0),
+                textcoords="offset points",
+                **style,
+            )
             placed.append(at)
-    ax.set(xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p")
+    ax.set(
+        xlabel=f"{unit} against {plain(markers['control'].iloc[0])}", ylabel="−log10 p"
+    )
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
@@ -46,9 +86,17 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def inclusion(selector: PanelSelector, most: int = 15, ax: Axes | None = None) -> Axes:
     """The probability that each of the leading features belongs in the panel."""
     ax, table = axes(ax), selector.markers_.head(most)
-    ax.barh(range(len(table)), table["probability"], color=np.where(table["selected"], RED, GREY))
+    ax.barh(
+        range(len(table)),
+        table["probability"],
+        color=np.where(table["selected"], RED, GREY),
+    )
     ax.set_yticks(range(len(table)), map(plain, table["marker"]))
-    ax.set(xlim=(0, 1), ylim=(len(table) - 0.5, -0.5), xlabel="probability of being in the panel")
+    ax.set(
+        xlim=(0, 1),
+        ylim=(len(table) - 0.5, -0.5),
+        xlabel="probability of being in the panel",
+    )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return ax
 
@@ -65,7 +113,9 @@ def panel_grid(selector: PanelSelector, most: int = 10, ax: Axes | None = None) 
     ax.set_yticks(range(len(names)), map(plain, names))
     shares = [f"{100 * p:.2g}%" if p < 0.995 else "100%" for p in panels["probability"]]
     ax.set_xticks(range(len(panels)), shares, rotation=45)
-    ax.set(ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel")
+    ax.set(
+        ylim=(max(len(names), 1) - 0.5, -0.5), xlabel="probability of the whole panel"
+    )
     ax.tick_params(length=0)
     sns.despine(ax=ax, left=True, bottom=True)
     return ax
@@ -73,40 +123,76 @@ def panel_grid(selector: PanelSelector, most: int = 10, ax: Axes | None = None) 
 
 def panel_sizes(selector: PanelSelector, ax: Axes | None = None) -> Axes:
     """The posterior of the number of markers."""
-    ax, sizes = axes(ax), selector.sizes_[: np.flatnonzero(selector.sizes_ > 0.002).max() + 2]
+    ax = axes(ax)
+    sizes = selector.sizes_[: np.flatnonzero(selector.sizes_ > 0.002).max() + 2]
     ax.bar(range(len(sizes)), sizes, color=BLUE)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PercentFormatter(1, 0))
+    ax.yaxis.set(
+        major_locator=MaxNLocator(5, steps=[1, 2, 5]),
+        major_formatter=PercentFormatter(1, 0),
+    )
     ax.set(xlabel="number of markers", ylabel="probability")
     return ax
 
 
 def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
     """One feature's prepared values, with a dot for each subject."""
-    ax, (means, y), K = axes(ax), by_subject(analysis.X[[marker]], analysis.study), len(analysis.classes)
-    values, jitter = means[marker].to_numpy(), np.random.default_rng(0).uniform(-0.25, 0.25, len(y))
-    ax.scatter(y + jitter, values, 9, [COLORS[k % len(COLORS)] for k in y], alpha=0.55, lw=0)
+    ax, (means, y), K = (
+        axes(ax),
+        by_subject(analysis.X[[marker]], analysis.study),
+        len(analysis.classes),
+    )
+    values = means[marker].to_numpy()
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(y))
+    ax.scatter(
+        y + jitter, values, 9, [COLORS[k % len(COLORS)] for k in y], alpha=0.55, lw=0
+    )
     seen = [values[(y == k) & np.isfinite(values)] for k in range(K)]
     ax.boxplot(
-        seen, positions=range(K), widths=0.6, showfliers=False, showcaps=False, medianprops={"color": "k"}
+        seen,
+        positions=range(K),
+        widths=0.6,
+        showfliers=False,
+        showcaps=False,
+        medianprops={"color": "k"},
     )
     names = [plain(name, 14) for name in analysis.classes]
     crowded = len("".join(names)) > 18
-    ax.set_xticks(range(K), names, rotation=35 * crowded, ha="right" if crowded else "center")
+    ax.set_xticks(
+        range(K), names, rotation=35 * crowded, ha="right" if crowded else "center"
+    )
     ax.set_title(plain(marker, 24), size=9)
     return ax
 
 
 def roc(validation: Validation, ax: Axes | None = None) -> Axes:
-    """Held-out ROC curves: of each method for two classes, and of each class against the rest for more."""
-    ax, y, classes = axes(ax), validation.y.cat.codes.to_numpy(), validation.y.cat.categories
-    curves = {name: (p, 1) for name, p in validation.probabilities.items() if isinstance(name, str)}
+    """Held-out ROC curves: of each method for two classes, and of each class against
+    the rest for more.
+    """
+    ax = axes(ax)
+    y = validation.y.cat.codes.to_numpy()
+    classes = validation.y.cat.categories
+    curves = {
+        name: (p, 1)
+        for name, p in validation.probabilities.items()
+        if isinstance(name, str)
+    }
     if len(classes) > 2:
-        curves = {plain(name): (validation.probabilities[OURS], k) for k, name in enumerate(classes)}
+        curves = {
+            plain(name): (validation.probabilities[OURS], k)
+            for k, name in enumerate(classes)
+        }
     grid, lines = np.linspace(0, 1, 201), []
     for i, (repeats, k) in enumerate(curves.values()):
-        true = np.mean([np.interp(grid, *roc_curve(y == k, p[:, k])[:2]) for p in repeats], axis=0)
-        lines += ax.plot(np.r_[0, grid], np.r_[0, true], lw=1.2 if i or len(classes) > 2 else 2, zorder=9 - i)
+        true = np.mean(
+            [np.interp(grid, *roc_curve(y == k, p[:, k])[:2]) for p in repeats], axis=0
+        )
+        lines += ax.plot(
+            np.r_[0, grid],
+            np.r_[0, true],
+            lw=1.2 if i or len(classes) > 2 else 2,
+            zorder=9 - i,
+        )
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     ax.set(xlabel="1 − specificity", ylabel="sensitivity", aspect=1)
     ax.legend(lines, curves, loc="lower right", fontsize=7.5)
@@ -114,15 +200,26 @@ def roc(validation: Validation, ax: Axes | None = None) -> Axes:
 
 
 def calibration(validation: Validation, ax: Axes | None = None) -> Axes:
-    """Held-out probabilities, in groups of equal size, against how often they came true."""
-    ax, y, repeats = axes(ax), validation.y.cat.codes.to_numpy(), validation.probabilities[OURS]
+    """Held-out probabilities, in groups of equal size, against how often they came
+    true.
+    """
+    ax = axes(ax)
+    y = validation.y.cat.codes.to_numpy()
+    repeats = validation.probabilities[OURS]
     classes = np.arange(repeats.shape[2])[int(repeats.shape[2] == 2) :]
-    said, true = repeats[..., classes].ravel(), np.tile((y[:, None] == classes).ravel(), len(repeats))
+    said = repeats[..., classes].ravel()
+    true = np.tile((y[:, None] == classes).ravel(), len(repeats))
     bins = np.array_split(np.argsort(said), np.clip(len(y) * len(classes) // 25, 3, 10))
     x, share = np.array([(said[b].mean(), true[b].mean()) for b in bins]).T
     n = len(bins[0]) / len(repeats)
     ax.plot([0, 1], [0, 1], ":", color=GREY)
-    ax.errorbar(x, share, np.sqrt((share * n + 1) * (n - share * n + 1) / (n + 2) ** 3), fmt="o-", ms=4)
+    ax.errorbar(
+        x,
+        share,
+        np.sqrt((share * n + 1) * (n - share * n + 1) / (n + 2) ** 3),
+        fmt="o-",
+        ms=4,
+    )
     of = f" of {plain(validation.y.cat.categories[1], 20)}" if len(classes) == 1 else ""
     ax.set(xlabel=f"predicted probability{of}", ylabel="observed share")
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect=1)
@@ -135,7 +232,22 @@ def confusion(validation: Validation, ax: Axes | None = None) -> Axes:
     truth = np.tile(validation.y.cat.codes, len(repeats))
     names = [plain(name, 14) for name in validation.y.cat.categories]
     shares = confusion_matrix(truth, repeats.argmax(axis=2).ravel(), normalize="true")
-    sns.heatmap(shares, vmin=0, vmax=1, cmap="Blues", annot=True, fmt=".0%", cbar=False, square=True, ax=ax)
-    ax.set(xlabel="predicted class", ylabel="true class", xticklabels=names, yticklabels=names)
+    sns.heatmap(
+        shares,
+        vmin=0,
+        vmax=1,
+        cmap="Blues",
+        annot=True,
+        fmt=".0%",
+        cbar=False,
+        square=True,
+        ax=ax,
+    )
+    ax.set(
+        xlabel="predicted class",
+        ylabel="true class",
+        xticklabels=names,
+        yticklabels=names,
+    )
     ax.tick_params(length=0, axis="y", rotation=0)
     return ax

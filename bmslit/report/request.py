@@ -1,4 +1,6 @@
-"""From options to a fitted analysis and its table: the part that `select` and `report` share."""
+"""From options to a fitted analysis and its table: the part that `select` and `report`
+share.
+"""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -16,7 +18,17 @@ from bmslit.panel.priors import PanelPrior
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study, load_example, read_study
 
-READING = ["label", "samples", "control", "classes", "order", "covariates", "subject", "normalize", "missing"]
+READING = [
+    "label",
+    "samples",
+    "control",
+    "classes",
+    "order",
+    "covariates",
+    "subject",
+    "normalize",
+    "missing",
+]
 PAPER: dict[str, type[Partition]] = {"partition": Partition, "noisy": NoisyPartition}
 
 
@@ -43,23 +55,39 @@ def estimator(options: Options, study: Study) -> Any:
         "conditional": ["prior", "noise"],
         "ordinal": ["prior", "noise", "panel_prior", "size", "search"],
     }
-    if unused := [option for option in foreign.get(name, []) if option in options.given()]:
-        raise InputError(f"The {name} model does not use {listing(unused)}. Remove that, or change --model.")
+    if unused := [
+        option for option in foreign.get(name, []) if option in options.given()
+    ]:
+        raise InputError(
+            f"The {name} model does not use {listing(unused)}. Remove that, or change "
+            "--model."
+        )
     shared: dict[str, Any] = {"max_markers": options.max_markers, "fdr": options.fdr}
     shared |= {"random_state": options.seed, "n_jobs": options.jobs, "verbose": True}
     if name == "ordinal":
         if len(classes := list(study.y.cat.categories)) > 2 and not study.y.cat.ordered:
             raise InputError(
-                f"The ordinal model needs the order of {listing(classes)}. Give it with --order."
+                f"The ordinal model needs the order of {listing(classes)}. Give it "
+                "with --order."
             )
         return OrdinalProbit(order=classes, **shared)
-    model = PAPER[name].from_settings(options.prior, options.noise) if name in PAPER else None
-    prior = options.panel_prior and _panel_prior(options.panel_prior, "uniform" if model else "sparse")
-    return PanelSelector(model, options.search, options.size, prior=prior or None, **shared)
+    model = (
+        PAPER[name].from_settings(options.prior, options.noise)
+        if name in PAPER
+        else None
+    )
+    prior = options.panel_prior and _panel_prior(
+        options.panel_prior, "uniform" if model else "sparse"
+    )
+    return PanelSelector(
+        model, options.search, options.size, prior=prior or None, **shared
+    )
 
 
 def _panel_prior(settings: dict[str, Any], sizes: str) -> PanelPrior:
-    for key in settings.keys() - (known := {field.name for field in fields(PanelPrior)}):
+    for key in settings.keys() - (
+        known := {field.name for field in fields(PanelPrior)}
+    ):
         raise InputError(f"panel_prior has no key {key!r}. {suggest(key, known)}")
     try:
         sizes = settings.get("sizes", sizes)
@@ -70,7 +98,9 @@ def _panel_prior(settings: dict[str, Any], sizes: str) -> PanelPrior:
             float(settings.get("pair_odds", PanelPrior.pair_odds)),
         )
     except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"panel_prior is not written as docs/command-line.md shows: {error}.") from None
+        raise InputError(
+            f"panel_prior is not written as docs/command-line.md shows: {error}."
+        ) from None
 
 
 def analyse(options: Options, study: Study | None = None) -> Analysis:
@@ -90,14 +120,26 @@ def headline(analysis: Analysis) -> str:
     if not analysis.panel:
         return f"No marker found that separates {contrast}."
     count = len(analysis.panel)
-    return f"{f'A panel of {count} markers' if count > 1 else 'One marker'} separates {contrast}."
+    panel = f"A panel of {count} markers" if count > 1 else "One marker"
+    return f"{panel} separates {contrast}."
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """CSV in which a spreadsheet takes no text for a formula: such text gets a leading apostrophe."""
+    """CSV in which a spreadsheet takes no text for a formula: such text gets a leading
+    apostrophe.
+    """
 
     def guard(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return (
+            f"'{cell}"
+            if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r"))
+            else cell
+        )
 
-    guarded = table.assign(**{name: table[name].map(guard) for name in table.select_dtypes(exclude="number")})
+    guarded = table.assign(
+        **{
+            name: table[name].map(guard)
+            for name in table.select_dtypes(exclude="number")
+        }
+    )
     return guarded.to_csv(index=False, float_format="%.6g", lineterminator="\n")

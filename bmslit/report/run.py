@@ -1,4 +1,6 @@
-"""Run the report notebook through papermill, once or for a batch, and write what it produces."""
+"""Run the report notebook through papermill, once or for a batch, and write what it
+produces.
+"""
 
 import json
 import logging
@@ -27,9 +29,11 @@ ALWAYS = ["report.html", "report.ipynb", "markers.csv", folder.SUMMARY]
 
 def build(options: Options) -> dict[str, str]:
     """One report's files, by name. Nothing is written."""
-    # This interpreter's own kernel, even if the user has registered another environment as "python3".
+    # This interpreter's own kernel, even if the user has registered another environment
+    # as "python3".
     kernel = AsyncKernelManager(
-        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport_encryption="auto"
+        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+        transport_encryption="auto",
     )
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
@@ -54,7 +58,10 @@ def build(options: Options) -> dict[str, str]:
 
     files: dict[str, str] = {}
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
-        cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]  # progress bars
+        # progress bars
+        cell.outputs = [
+            output for output in cell.outputs if output.get("name") != "stderr"
+        ]
         for output in cell.outputs:
             files |= output.get("data", {}).pop(folder.ATTACHED, {})
     if not files:  # papermill returns early, without an error, on Ctrl-C
@@ -67,9 +74,15 @@ def build(options: Options) -> dict[str, str]:
 
 
 def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
-    """Write one report into `options.out`, or a batch into folders there. Returns the page to open."""
+    """Write one report into `options.out`, or a batch into folders there. Returns the
+    page to open.
+    """
     out = Path(options.out or "report").expanduser()
-    jobs = dict(zip(_folders(out, options, batch), batch, strict=True)) if batch else {out: options}
+    jobs = (
+        dict(zip(_folders(out, options, batch), batch, strict=True))
+        if batch
+        else {out: options}
+    )
     for path, job in jobs.items():
         folder.check(path, ALWAYS + ["predictions.csv"] * bool(job.predict))
     if not batch:
@@ -79,13 +92,27 @@ def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
     folder.check(out, ["index.html", folder.SUMMARY])
     parallel.connect(options.scheduler)
     tasks = [(path.name, replace(job, scheduler=None)) for path, job in jobs.items()]
-    built = dict(zip(jobs, parallel.run(_named, tasks, None if options.scheduler else 1), strict=True))
-    summaries = {path.name: json.loads(files[folder.SUMMARY]) for path, files in built.items()}
+    built = dict(
+        zip(
+            jobs,
+            parallel.run(_named, tasks, None if options.scheduler else 1),
+            strict=True,
+        )
+    )
+    summaries = {
+        path.name: json.loads(files[folder.SUMMARY]) for path, files in built.items()
+    }
     index = templates.get_template("index.html").render(
         title=options.name or "Marker reports", reports=summaries
     )
     folder.publish(
-        built | {out: {"index.html": index, folder.SUMMARY: json.dumps({"reports": list(summaries)})}}
+        built
+        | {
+            out: {
+                "index.html": index,
+                folder.SUMMARY: json.dumps({"reports": list(summaries)}),
+            }
+        }
     )
     return out / "index.html"
 
@@ -99,13 +126,20 @@ def _named(name: str, options: Options) -> dict[str, str]:
 
 
 def _folders(out: Path, options: Options, batch: Sequence[Options]) -> list[Path]:
-    """A folder inside `out` for each report: its own `out` or `name`, or else its number."""
+    """A folder inside `out` for each report: its own `out` or `name`, or else its
+    number.
+    """
     names = []
     for number, job in enumerate(batch, 1):
-        own = Path(job.out or "").name if job.out != options.out else job.name != options.name and job.name
+        own = (
+            Path(job.out or "").name
+            if job.out != options.out
+            else job.name != options.name and job.name
+        )
         names.append(re.sub(r"[^\w-]+", "_", own or f"report-{number}")[:100])
     if len({name.casefold() for name in names}) < len(names):
         raise InputError(
-            f"Two reports would share a folder, among {', '.join(names)}. Give each its own name."
+            f"Two reports would share a folder, among {', '.join(names)}. Give each "
+            "its own name."
         )
     return [out / name for name in names]

@@ -1,4 +1,6 @@
-"""What the report notebook shows and hands over. The sentences themselves are in templates/sections.html."""
+"""What the report notebook shows and hands over. The sentences themselves are in
+templates/sections.html.
+"""
 
 import json
 import platform
@@ -28,44 +30,72 @@ LIBRARIES = ["bmslit", "numpy", "scipy", "numba", "pandas", "scikit-learn"]
 
 def chance(p: float) -> str:
     """A probability, which is never rounded to certainty."""
-    return "over 99%" if p > 0.995 else "under 0.1%" if p < 0.001 else f"{p:.{int(p < 0.095)}%}"
+    return (
+        "over 99%"
+        if p > 0.995
+        else "under 0.1%"
+        if p < 0.001
+        else f"{p:.{int(p < 0.095)}%}"
+    )
 
 
 def odds(log10: float) -> str:
     if abs(log10) >= 4:
-        return f"10{str(round(log10)).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
+        raised = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+        return "10" + str(round(log10)).translate(raised)
     return f"{float(f'{10**log10:.2g}'):,g}"
 
 
-templates.filters |= {"chance": chance, "odds": odds, "percent": "{:.0%}".format, "commas": "{:,}".format}
-templates.filters["number"] = lambda value, style=".2f": "–" if pd.isna(value) else format(value, style)
+templates.filters |= {
+    "chance": chance,
+    "odds": odds,
+    "percent": "{:.0%}".format,
+    "commas": "{:,}".format,
+}
+templates.filters["number"] = lambda value, style=".2f": (
+    "–" if pd.isna(value) else format(value, style)
+)
 
 
 class Report:
     """One report's results, which its sections and its files draw on."""
 
     def __init__(
-        self, options: Options, analysis: Analysis, validation: Validation, cautions: list[str]
+        self,
+        options: Options,
+        analysis: Analysis,
+        validation: Validation,
+        cautions: list[str],
     ) -> None:
-        self.options, self.analysis, self.validation, study = options, analysis, validation, analysis.study
+        self.options = options
+        self.analysis = analysis
+        self.validation = validation
+        study = analysis.study
         self.summary: dict[str, Any] = {
             "title": options.name or " versus ".join(analysis.classes[::-1]),
             "answer": headline(analysis),
             "verdict": analysis.verdict,
             "model": model_name(options, study),
             "samples": len(study.X),
-            "subjects": len(study.X) if study.groups is None else study.groups.nunique(),
+            "subjects": len(study.X)
+            if study.groups is None
+            else study.groups.nunique(),
             "features": analysis.X.shape[1],
             "classes": analysis.classes,
             "control": analysis.classes[0],
             "panel": analysis.panel,
             **validation.scores.loc[OURS].drop("markers").to_dict(),
-            "validation": {str(name): row.dropna().to_dict() for name, row in validation.scores.iterrows()},
-            "cautions": cautions + [note for note in study.notes if "overstated" in note],
+            "validation": {
+                str(name): row.dropna().to_dict()
+                for name, row in validation.scores.iterrows()
+            },
+            "cautions": cautions
+            + [note for note in study.notes if "overstated" in note],
             "notes": analysis.notes,
             "parameters": replace(options, out=None).given() | {"seed": options.seed},
             "checksums": study.checksums,
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+            "versions": {"python": platform.python_version()}
+            | {name: version(name) for name in LIBRARIES},
         }
         if study.y.cat.ordered:
             self.summary["title"] = options.name or " → ".join(analysis.classes)
@@ -74,28 +104,56 @@ class Report:
     def add(self, prediction: Prediction, checksums: dict[str, str]) -> None:
         self.files["predictions.csv"] = as_csv(prediction.table)
         scores = {} if prediction.scores is None else prediction.scores.to_dict()
-        self.summary["prediction"] = {"samples": len(prediction.table), "notes": prediction.notes} | scores
+        self.summary["prediction"] = {
+            "samples": len(prediction.table),
+            "notes": prediction.notes,
+        } | scores
         self.summary["checksums"] = checksums | self.summary["checksums"]
 
     def say(self, section: str, **more: Any) -> None:
         """Show one section's text and tables."""
-        analysis, parameters = self.analysis, yaml.safe_dump(self.summary["parameters"], allow_unicode=True)
-        known = {"study": analysis.study, "fit": analysis.estimator, "markers": analysis.markers}
-        known |= {"yaml": parameters, "OURS": OURS, "PANEL": PANEL, "SHUFFLES": SHUFFLES, **vars(self)}
-        text = getattr(templates.get_template("sections.html").make_module(known), section)(**more)
+        analysis = self.analysis
+        parameters = yaml.safe_dump(self.summary["parameters"], allow_unicode=True)
+        known = {
+            "study": analysis.study,
+            "fit": analysis.estimator,
+            "markers": analysis.markers,
+        }
+        known |= {
+            "yaml": parameters,
+            "OURS": OURS,
+            "PANEL": PANEL,
+            "SHUFFLES": SHUFFLES,
+            **vars(self),
+        }
+        text = getattr(
+            templates.get_template("sections.html").make_module(known), section
+        )(**more)
         display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'))
 
     def figure(self, caption: str) -> None:
-        """Show the current figure, at twice the screen's resolution, with its caption."""
+        """Show the current figure, at twice the screen's resolution, with its
+        caption.
+        """
         figure, png = plt.gcf(), BytesIO()
         figure.savefig(png, dpi=200, metadata={"Software": None})
         plt.close(figure)
-        display(Image(png.getvalue(), width=round(100 * figure.get_figwidth()), alt=caption.split(". ")[0]))
+        display(
+            Image(
+                png.getvalue(),
+                width=round(100 * figure.get_figwidth()),
+                alt=caption.split(". ")[0],
+            )
+        )
         self.say("caption", text=caption)
 
     def deliver(self) -> None:
-        """Write the files into `out`; without one, attach them to the notebook, for `bmslit report`."""
-        files = self.files | {folder.SUMMARY: json.dumps(self.summary, default=np.generic.item)}
+        """Write the files into `out`; without one, attach them to the notebook, for
+        `bmslit report`.
+        """
+        files = self.files | {
+            folder.SUMMARY: json.dumps(self.summary, default=np.generic.item)
+        }
         if self.options.out:
             folder.publish({Path(self.options.out): files})
         else:

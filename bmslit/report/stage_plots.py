@@ -1,4 +1,6 @@
-"""Figures for a fitted `OrdinalProbit`. `boundary` is a position in its `boundaries_`."""
+"""Figures for a fitted `OrdinalProbit`. `boundary` is a position in its
+`boundaries_`.
+"""
 
 from typing import Any
 
@@ -20,15 +22,24 @@ def _draws(model: OrdinalProbit) -> np.ndarray:
     return coef.reshape(*coef.shape[:2], -1, coef.shape[-1])
 
 
-def plot_coefficients(model: OrdinalProbit, top: int | list[str] = 12, ax: Axes | None = None) -> Axes:
-    """Coefficients of the first or the named markers, with 50% and 95% intervals. Bold: selected."""
+def plot_coefficients(
+    model: OrdinalProbit, top: int | list[str] = 12, ax: Axes | None = None
+) -> Axes:
+    """Coefficients of the first or the named markers, with 50% and 95% intervals. Bold:
+    selected.
+    """
     ax, best = axes(ax), model.markers_.dropna().set_index("marker", drop=False)
     best = best.head(top) if isinstance(top, int) else best.loc[top]
-    draws = _draws(model)[..., pd.Index(model.names_[model.kept_]).get_indexer(best["marker"])]
+    draws = _draws(model)[
+        ..., pd.Index(model.names_[model.kept_]).get_indexer(best["marker"])
+    ]
     rows, count = np.arange(len(best)), len(model.boundaries_)
     for k in range(count):
-        low, q1, median, q3, high = np.quantile(draws[:, :, k], [0.025, 0.25, 0.5, 0.75, 0.975], axis=(0, 1))
-        height, color = rows + 0.7 * (k - (count - 1) / 2) / count, COLORS[k % len(COLORS)]
+        low, q1, median, q3, high = np.quantile(
+            draws[:, :, k], [0.025, 0.25, 0.5, 0.75, 0.975], axis=(0, 1)
+        )
+        height = rows + 0.7 * (k - (count - 1) / 2) / count
+        color = COLORS[k % len(COLORS)]
         ax.hlines(height, low, high, color, linewidth=0.8)
         ax.hlines(height, q1, q3, color, linewidth=2.4)
         ax.plot(median, height, "o", color=color, markersize=4, label=_title(model, k))
@@ -37,7 +48,8 @@ def plot_coefficients(model: OrdinalProbit, top: int | list[str] = 12, ax: Axes 
     for label, selected in zip(ax.get_yticklabels(), best["selected"], strict=True):
         label.set_fontweight("bold" if selected else "normal")
     ax.set(
-        xlabel="coefficient per standard deviation (positive: a later stage)", ylim=(len(best) - 0.5, -0.5)
+        xlabel="coefficient per standard deviation (positive: a later stage)",
+        ylim=(len(best) - 0.5, -0.5),
     )
     if count > 1:
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(count, 3))
@@ -45,51 +57,96 @@ def plot_coefficients(model: OrdinalProbit, top: int | list[str] = 12, ax: Axes 
 
 
 def plot_latent(
-    model: OrdinalProbit, X: Any, y: Any, covariates: Any = None, boundary: int = 0, ax: Axes | None = None
+    model: OrdinalProbit,
+    X: Any,
+    y: Any,
+    covariates: Any = None,
+    boundary: int = 0,
+    ax: Axes | None = None,
 ) -> Axes:
-    """The samples along a latent axis, with its cutpoints. Stages that a boundary does not judge are grey."""
+    """The samples along a latent axis, with its cutpoints. Stages that a boundary does
+    not judge are grey.
+    """
     ax, (scores, cutpoints) = axes(ax), model.latent(X, covariates)
     stage = pd.Index(model.classes_).get_indexer(np.asarray(y))
     colors = [COLORS[k % len(COLORS)] if k >= boundary else GREY for k in stage]
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(stage))
-    ax.scatter(scores[:, boundary], stage + jitter, s=12, c=colors, alpha=0.8, linewidths=0)
+    ax.scatter(
+        scores[:, boundary], stage + jitter, s=12, c=colors, alpha=0.8, linewidths=0
+    )
     for cutpoint in cutpoints[[boundary]] if model.form == "sequential" else cutpoints:
         ax.axvline(cutpoint, color="black", linestyle="--", linewidth=0.8)
-    ax.set_yticks(range(len(model.classes_)), [plain(name, 20) for name in model.classes_])
+    ax.set_yticks(
+        range(len(model.classes_)), [plain(name, 20) for name in model.classes_]
+    )
     ax.set(xlabel="latent score (dashed: cutpoint)", title=_title(model, boundary))
     return ax
 
 
 def plot_trace(model: OrdinalProbit, boundary: int = 0, ax: Axes | None = None) -> Axes:
-    """Each chain's path for what tends to mix worst: the learned rate, or else the largest coefficient."""
-    ax, largest = axes(ax), abs(np.atleast_2d(model.coef_)[boundary, model.kept_]).argmax()
-    draws = _draws(model)[:, :, boundary, largest] if model.rate else model.full_.rate[:, :, boundary]
+    """Each chain's path for what tends to mix worst: the learned rate, or else the
+    largest coefficient.
+    """
+    ax = axes(ax)
+    largest = abs(np.atleast_2d(model.coef_)[boundary, model.kept_]).argmax()
+    draws = (
+        _draws(model)[:, :, boundary, largest]
+        if model.rate
+        else model.full_.rate[:, :, boundary]
+    )
     label = plain(model.names_[model.kept_[largest]]) if model.rate else "rate"
     ax.plot(draws.T, linewidth=0.4, alpha=0.7)
     verdict = model.full_.verdicts[boundary]
-    title = f"{_title(model, boundary)}\nR-hat {verdict.rhat:.3f}, ESS {verdict.ess:.0f}".strip()
-    ax.set(xlabel="draw", ylabel=label, yscale="linear" if model.rate else "log", title=title)
+    mixing = f"R-hat {verdict.rhat:.3f}, ESS {verdict.ess:.0f}"
+    title = f"{_title(model, boundary)}\n{mixing}".strip()
+    ax.set(
+        xlabel="draw",
+        ylabel=label,
+        yscale="linear" if model.rate else "log",
+        title=title,
+    )
     return ax
 
 
-def plot_posterior_means(model: OrdinalProbit, boundary: int = 0, ax: Axes | None = None) -> Axes:
-    """The paper's Figure 1: the posterior mean of every gene in the model, with the selected ones marked."""
+def plot_posterior_means(
+    model: OrdinalProbit, boundary: int = 0, ax: Axes | None = None
+) -> Axes:
+    """The paper's Figure 1: the posterior mean of every gene in the model, with the
+    selected ones marked.
+    """
     ax, coef = axes(ax), np.atleast_2d(model.coef_)[boundary, model.kept_]
     ax.vlines(np.arange(len(coef)), 0, coef, GREY, linewidth=0.8)
     selected = np.flatnonzero(model.support_[model.kept_])
     ax.plot(selected, coef[selected], "o", color=RED, markersize=4)
-    ax.set(xlabel="gene (dots: selected)", ylabel="posterior mean", title=_title(model, boundary))
+    ax.set(
+        xlabel="gene (dots: selected)",
+        ylabel="posterior mean",
+        title=_title(model, boundary),
+    )
     return ax
 
 
 def plot_panel_sizes(
-    accuracy: pd.DataFrame, full: float | None = None, chance: float | None = None, ax: Axes | None = None
+    accuracy: pd.DataFrame,
+    full: float | None = None,
+    chance: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Held-out accuracy, given as folds x panel sizes, beside that of the full model and of guessing."""
-    ax, sizes, mean, error = axes(ax), accuracy.columns.to_numpy(float), accuracy.mean(), accuracy.sem()
-    ax.fill_between(sizes, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0)
+    """Held-out accuracy, given as folds x panel sizes, beside that of the full model
+    and of guessing.
+    """
+    ax = axes(ax)
+    sizes = accuracy.columns.to_numpy(float)
+    mean = accuracy.mean()
+    error = accuracy.sem()
+    ax.fill_between(
+        sizes, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0
+    )
     ax.plot(sizes, mean, "o-", color=BLUE, label="refitted panel")
-    for level, color, label in ((full, RED, "full model"), (chance, GREY, "largest class")):
+    for level, color, label in (
+        (full, RED, "full model"),
+        (chance, GREY, "largest class"),
+    ):
         if level is not None:
             ax.axhline(level, color=color, linestyle="--", label=label)
     ax.set(xscale="log", xlabel="genes in the panel", ylabel="held-out accuracy")

@@ -16,9 +16,24 @@ GREY = "#9AA3AB"
 
 def use_style() -> None:
     """Set the shared style for all later figures."""
-    rc = {"figure.figsize": (6.4, 3.6), "figure.dpi": 110, "figure.constrained_layout.use": True}
-    rc |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-    sns.set_theme(context="paper", style="ticks", palette=COLORS, font="DejaVu Sans", font_scale=1.05, rc=rc)
+    rc = {
+        "figure.figsize": (6.4, 3.6),
+        "figure.dpi": 110,
+        "figure.constrained_layout.use": True,
+    }
+    rc |= {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+    }
+    sns.set_theme(
+        context="paper",
+        style="ticks",
+        palette=COLORS,
+        font="DejaVu Sans",
+        font_scale=1.05,
+        rc=rc,
+    )
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -27,7 +42,9 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def plain(name: object, width: int = 32) -> str:
-    """A user's name as a plot label: shortened in the middle, and with no `$` read as maths."""
+    """A user's name as a plot label: shortened in the middle, and with no `$` read as
+    maths.
+    """
     text = " ".join(str(name).split())
     if len(text) > width:
         text = f"{text[: width - 9]}…{text[-8:]}"
@@ -35,6 +52,10 @@ def plain(name: object, width: int = 32) -> str:
 
 
 def show_source(*functions: Any) -> None:
-    """Show the library's own source, so that a chapter never holds a copy that can go stale."""
-    listing = "\n".join(inspect.getsource(inspect.unwrap(function)) for function in functions)
+    """Show the library's own source, so that a chapter never holds a copy that can go
+    stale.
+    """
+    listing = "\n".join(
+        inspect.getsource(inspect.unwrap(function)) for function in functions
+    )
     display(Code(inspect.cleandoc("\n" + listing), language="python"))

@@ -1,4 +1,6 @@
-"""Which column holds the classes, which classes are compared, and which of them is the control."""
+"""Which column holds the classes, which classes are compared, and which of them is the
+control.
+"""
 
 import re
 from typing import Any
@@ -28,59 +30,103 @@ def names_in(option: Any) -> list[str]:
 
 def column_of(table: Table, name: str, option: str) -> pd.Series:
     if (found := find(table.about, name)) is None:
-        problem = f"There is no column {name!r} with one value for each sample in {table.name} ({option})."
+        problem = (
+            f"There is no column {name!r} with one value for each sample "
+            f"in {table.name} ({option})."
+        )
         if table.about.shape[1] == 0:
-            raise InputError(f"{problem} Describe {listing(table.X.index, 3)} in a sheet, and use --samples.")
+            raise InputError(
+                f"{problem} Describe {listing(table.X.index, 3)} in a sheet, and use "
+                "--samples."
+            )
         raise InputError(f"{problem} {suggest(name, [*table.about, *table.X])}")
     return table.about[found]
 
 
 def obvious_label(table: Table, taken: list[str], required: bool) -> str | None:
     """The column named 'label', or else the only one that is named like a label."""
-    levels = {name: categories(table.about[name]).nunique() for name in table.about if not find(taken, name)}
-    likely = [name for name in named(levels, LABEL) if 0 < levels[name] < max(len(table.X), 4)]
+    levels = {
+        name: categories(table.about[name]).nunique()
+        for name in table.about
+        if not find(taken, name)
+    }
+    likely = [
+        name for name in named(levels, LABEL) if 0 < levels[name] < max(len(table.X), 4)
+    ]
     likely = [name for name in likely if levels[name] > 1] or likely
     if found := find(likely, "label") or (len(likely) == 1 and likely[0]):
         table.notes.append(f"The classes come from the column {found!r}.")
         return found
     if not required:
         return None
-    if choices := listing(likely or [name for name, n in levels.items() if 1 < n <= len(table.X) / 2]):
+    if choices := listing(
+        likely or [name for name, n in levels.items() if 1 < n <= len(table.X) / 2]
+    ):
         raise InputError(
-            f"Which column of {table.name} holds the classes? Name one of {choices} with --label."
+            f"Which column of {table.name} holds the classes? Name one of {choices} "
+            "with --label."
         )
     raise InputError(
-        f"No column of {table.name} gives classes for its samples, {listing(table.X.index, 3)}. "
-        "Name one with --label, or give a sheet of sample ids and classes with --samples."
+        f"No column of {table.name} gives classes for its samples, "
+        f"{listing(table.X.index, 3)}. Name one with --label, or give a sheet of "
+        "sample ids and classes with --samples."
     )
 
 
-def choose_classes(table: Table, column: pd.Series, control: Any, classes: Any, order: Any) -> pd.Series:
-    """The labels of the samples to compare, as a categorical with the control class first."""
+def choose_classes(
+    table: Table, column: pd.Series, control: Any, classes: Any, order: Any
+) -> pd.Series:
+    """The labels of the samples to compare, as a categorical with the control class
+    first.
+    """
     labels, where = categories(column), f"the column {column.name!r} of {table.name}"
     present = sorted(set(labels.dropna()), key=str.casefold)
     options = {"--control": control, "--classes": classes, "--order": order}
-    first, chosen, stages = (_resolve(*option, present, where) for option in options.items())
+    first, chosen, stages = (
+        _resolve(*option, present, where) for option in options.items()
+    )
     levels = chosen or present
     if stages and (absent := listing(name for name in levels if name not in stages)):
         raise InputError(
-            f"--order leaves out {absent} of {where}. List every class, or choose with --classes."
+            f"--order leaves out {absent} of {where}. List every class, or choose "
+            "with --classes."
         )
     levels = [name for name in stages or levels if name in levels]
     if len(levels) < 2:
         found = f"only one class, {levels[0]!r}," if levels else "no class"
-        raise InputError(f"There is {found} to compare in {where}. Two or more are needed.")
+        raise InputError(
+            f"There is {found} to compare in {where}. Two or more are needed."
+        )
     if first and (len(first) > 1 or first[0] not in (levels[:1] if stages else levels)):
-        raise InputError(f"--control must be one class of {listing(levels)}, and with --order the first.")
+        raise InputError(
+            f"--control must be one class of {listing(levels)}, and with --order the "
+            "first."
+        )
     if not (first or chosen or stages):
         words = {name: re.sub("[_-]", " ", name.casefold()) for name in levels}
-        obvious = [name for pattern in CONTROLS for name in levels if re.search(pattern, words[name])]
-        first, why = (obvious[:1], "by its name") if obvious else (levels[:1], "as first in the alphabet")
-        table.notes.append(f"{first[0]!r} was taken as the control class, {why}; --control chooses another.")
+        obvious = [
+            name
+            for pattern in CONTROLS
+            for name in levels
+            if re.search(pattern, words[name])
+        ]
+        first, why = (
+            (obvious[:1], "by its name")
+            if obvious
+            else (levels[:1], "as first in the alphabet")
+        )
+        table.notes.append(
+            f"{first[0]!r} was taken as the control class, {why}; --control chooses "
+            "another."
+        )
     levels = first + [name for name in levels if name not in first]
 
     known, kept = labels.notna(), labels.isin(levels)
-    tell(table.notes, "Labels read as another spelling of a class", column[known & (labels != column)])
+    tell(
+        table.notes,
+        "Labels read as another spelling of a class",
+        column[known & (labels != column)],
+    )
     tell(table.notes, "Samples without a label, left out", labels.index[~known])
     tell(table.notes, "Samples of other classes, left out", labels.index[known & ~kept])
     return labels[kept].astype(pd.CategoricalDtype(levels, ordered=bool(stages)))
@@ -89,11 +135,17 @@ def choose_classes(table: Table, column: pd.Series, control: Any, classes: Any, 
 def _resolve(option: str, typed: Any, present: list[str], where: str) -> list[str]:
     """The classes that an option names, as the file spells them."""
     spelling = {name.casefold(): name for name in present}
-    whole = isinstance(typed, str) and clean(typed).casefold() in spelling  # a name may hold a comma
+    # a name may hold a comma
+    whole = isinstance(typed, str) and clean(typed).casefold() in spelling
     names = [clean(typed)] if whole else names_in(typed)
     for name in names:
         if name.casefold() not in spelling:
-            raise InputError(f"{option} names {name!r}, which is not in {where}. {suggest(name, present)}")
+            raise InputError(
+                f"{option} names {name!r}, which is not in {where}. "
+                f"{suggest(name, present)}"
+            )
     if len(set(map(str.casefold, names))) < len(names):
-        raise InputError(f"{option} names a class twice: {listing(names)}. Name each once.")
+        raise InputError(
+            f"{option} names a class twice: {listing(names)}. Name each once."
+        )
     return [spelling[name.casefold()] for name in names]

@@ -6,16 +6,30 @@ from collections.abc import Iterable
 # Each pattern is matched against the whole of `key(name)`.
 _ID = "(ids?|identifier|name|no|nr|num|number|code)"
 SAMPLE = f"(sample|specimen){_ID}?|id"
-SUBJECT = f"(subject|patient|participant|donor|individual|mouse|rat|animal|bioreplicate){_ID}?"
+SUBJECT = (
+    f"(subject|patient|participant|donor|individual|mouse|rat|animal"
+    f"|bioreplicate){_ID}?"
+)
 ID = f"(run|file|rawfile|record|tube){_ID}?|(case|lab|study){_ID}|name|barcode|mrn"
 COUNTER = rf"(row|obs){_ID}?|index|(unnamed\d+)?"
 BATCH = f"(batch|plate|site|center|centre|cohort|replicate|visit){_ID}?"
-LABEL = r"(label|(sample|r)?(group|condition)|grouping|class|diagnosis|outcome|phenotype|status)\d?|disease"
+LABEL = (
+    r"(label|(sample|r)?(group|condition)|grouping|class"
+    r"|diagnosis|outcome|phenotype|status)\d?|disease"
+)
 CODE = "stage|grade|(run|injection)order"
-FEATURE = f"(feature|protein|gene|analyte|assay|(bio)?marker|variable|metabolite|probe|target)({_ID}|symbol)?"
-VALUE = r"(log\d*)?(value|intensity|abundance|expression|concentration|quantity|level|area|count|result|npx)"
+FEATURE = (
+    f"(feature|protein|gene|analyte|assay|(bio)?marker|variable|metabolite|probe|target)"
+    f"({_ID}|symbol)?"
+)
+VALUE = (
+    r"(log\d*)?(value|intensity|abundance|expression|concentration|quantity"
+    r"|level|area|count|result|npx)"
+)
 SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
-RAW_FILE = re.compile(r"(?:.*[/\\])?(.+?)(?:\.(?:raw|d|wiff2?|mzx?ml|dia|htrms))+", re.IGNORECASE)
+RAW_FILE = re.compile(
+    r"(?:.*[/\\])?(.+?)(?:\.(?:raw|d|wiff2?|mzx?ml|dia|htrms))+", re.IGNORECASE
+)
 PUNCTUATION = re.compile(r"[\W_]")
 
 
@@ -25,7 +39,9 @@ def key(name: str) -> str:
 
 
 def find(names: Iterable[str], *wanted: str) -> str | None:
-    """The first wanted column that is there: spelled the same, or else the only one spelled alike."""
+    """The first wanted column that is there: spelled the same, or else the only one
+    spelled alike.
+    """
     names = list(names)
     for name in wanted:
         if name in names:
@@ -39,7 +55,12 @@ def find(names: Iterable[str], *wanted: str) -> str | None:
 def named(names: Iterable[str], *patterns: str) -> list[str]:
     """The names that match, those of the first pattern first."""
     keys = {name: key(name) for name in names}
-    return [name for pattern in map(re.compile, patterns) for name in keys if pattern.fullmatch(keys[name])]
+    return [
+        name
+        for pattern in map(re.compile, patterns)
+        for name in keys
+        if pattern.fullmatch(keys[name])
+    ]
 
 
 def ends_in_id(name: str) -> bool:
@@ -53,5 +74,10 @@ def run_name(name: str) -> str:
 
 
 def loose(name: str) -> tuple[str, ...]:
-    """A sample id without case, punctuation or leading zeros: 'S-01' is 's1', but '1_11' is not '11_1'."""
-    return tuple(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+|[+-]$", run_name(name).casefold()))
+    """A sample id without case, punctuation or leading zeros: 'S-01' is 's1', but
+    '1_11' is not '11_1'.
+    """
+    return tuple(
+        part.lstrip("0")
+        for part in re.findall(r"\d+|[^\W\d_]+|[+-]$", run_name(name).casefold())
+    )

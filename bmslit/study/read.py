@@ -38,22 +38,34 @@ def read_study(
     Parameters
     ----------
     source : path, DataFrame or AnnData
-    label : the column of classes, in the table or the sheet; by default, the obvious one
+    label : the column of classes, in the table or the sheet; by default, the obvious
+        one
     samples : a sample sheet, as a path or DataFrame, joined to the table by sample id
     control : the class that effects are measured against
     classes : the classes to compare; samples of the others are left out
     order : the classes as stages, lowest first
     covariates : columns that markers must add to, such as age or site
     subject : the column that links repeated samples of one subject
-    normalize : "none" or "median"; by default, "median" only for formats that are not normalised
-    missing : what a gap means, "low" or "random"; by default, what it means in the format
+    normalize : "none" or "median"; by default, "median" only for formats that are not
+        normalised
+    missing : what a gap means, "low" or "random"; by default, what it means in the
+        format
     """
-    check(locals(), ["normalize"], normalize=["none", "median"], missing=["auto", "low", "random"])
-    label, subject = (None if name is None else clean(name) for name in (label, subject))
+    check(
+        locals(),
+        ["normalize"],
+        normalize=["none", "median"],
+        missing=["auto", "low", "random"],
+    )
+    label, subject = (
+        None if name is None else clean(name) for name in (label, subject)
+    )
     covariates = list(dict.fromkeys(names_in(covariates)))
     roles = [name for name in [*covariates, subject, label] if name]
     table = read_table(source, samples, roles)
-    column = column_of(table, label or str(obvious_label(table, roles, required=True)), "--label")
+    column = column_of(
+        table, label or str(obvious_label(table, roles, required=True)), "--label"
+    )
     if order is None and control is None:
         order = _declared_order([samples, getattr(source, "obs", source)], column)
     y = choose_classes(table, column, control, classes, order)
@@ -63,8 +75,16 @@ def read_study(
     for covariate in adjusting:
         design.check_confounding(covariate, y, groups, table.name)
 
-    unused = (name for name in table.spare if name not in (y.name, getattr(groups, "name", None)))
-    tell(table.notes, "Columns taken as ids or descriptions of the samples, not as features", unused)
+    unused = (
+        name
+        for name in table.spare
+        if name not in (y.name, getattr(groups, "name", None))
+    )
+    tell(
+        table.notes,
+        "Columns taken as ids or descriptions of the samples, not as features",
+        unused,
+    )
     X, below = measurements(table, y.index)
     X = design.screen(X, y, table, hint=missing == "auto" and table.missing == "random")
     return Study(
@@ -82,35 +102,57 @@ def read_study(
     )
 
 
-def read_cohort(source: Any, like: Study, label: str | None = None, samples: Any = None) -> Study:
-    """Read a second table with the features, classes and covariates of `like`. Its labels are optional."""
+def read_cohort(
+    source: Any, like: Study, label: str | None = None, samples: Any = None
+) -> Study:
+    """Read a second table with the features, classes and covariates of `like`. Its
+    labels are optional.
+    """
     known = pd.DataFrame() if like.covariates is None else like.covariates
     subject = [] if like.groups is None else [str(like.groups.name)]
     roles = [*known, *subject]
-    table = read_table(source, samples, [*roles, label or str(like.y.name)], like.X.columns)
+    table = read_table(
+        source, samples, [*roles, label or str(like.y.name)], like.X.columns
+    )
     table.X.columns = _respell(table.X.columns, like.X.columns)
     absent = like.X.columns.difference(table.X.columns, sort=False)
     if len(absent) == like.X.shape[1]:
         raise InputError(
-            f"None of the study's features, {listing(like.X.columns, 4)}, is in {table.name}, which has "
-            f"{listing(table.X.columns, 4)}. Features are matched by name, so name them alike."
+            f"None of the study's features, {listing(like.X.columns, 4)}, is in "
+            f"{table.name}, which has {listing(table.X.columns, 4)}. Features are "
+            "matched by name, so name them alike."
         )
     tell(table.notes, f"Features of the study that {table.name} lacks", absent)
     X, below = measurements(table, table.X.index, like.X)
     X = X.reindex(columns=like.X.columns)
-    X.attrs["absent"] = frozenset(absent)  # for `Prepare`, which must not take these gaps as low values
+    # for `Prepare`, which must not take these gaps as low values
+    X.attrs["absent"] = frozenset(absent)
 
-    if label is None or find([str(like.y.name)], label):  # the study's own label column may be absent
-        label = find(table.about, str(like.y.name)) or obvious_label(table, roles, required=False)
-    labels = categories(column_of(table, label, "--label")) if label else [np.nan] * len(X)
+    # the study's own label column may be absent
+    if label is None or find([str(like.y.name)], label):
+        label = find(table.about, str(like.y.name)) or obvious_label(
+            table, roles, required=False
+        )
+    labels = (
+        categories(column_of(table, label, "--label")) if label else [np.nan] * len(X)
+    )
     y = pd.Series(_respell(labels, like.y.cat.categories), X.index, object, like.y.name)
     foreign = y.notna() & ~y.isin(like.y.cat.categories)
-    tell(table.notes, "Labels that are not among the study's classes, taken as unknown", y[foreign])
+    tell(
+        table.notes,
+        "Labels that are not among the study's classes, taken as unknown",
+        y[foreign],
+    )
     covariates = pd.DataFrame(
-        {name: design.covariate(table, name, y, known[name].dtype == float) for name in known}
+        {
+            name: design.covariate(table, name, y, known[name].dtype == float)
+            for name in known
+        }
     )
     for name in known.select_dtypes(exclude=float):
-        covariates[name] = pd.Series(_respell(covariates[name], known[name].dropna()), X.index, object)
+        covariates[name] = pd.Series(
+            _respell(covariates[name], known[name].dropna()), X.index, object
+        )
         new = covariates[name][~covariates[name].isin(known[name])].dropna()
         tell(table.notes, f"Values of {name!r} that the study does not have", new)
     return replace(
@@ -141,8 +183,14 @@ def load_example(name: str, **options: Any) -> Study:
 def _declared_order(frames: list[Any], column: pd.Series) -> list[str] | None:
     """The stages of a label that came as an ordered categorical."""
     for frame in frames:
-        if isinstance(frame, pd.DataFrame) and getattr(frame.dtypes.get(column.name), "ordered", False):
-            return [name for name in map(clean, frame[column.name].cat.categories) if name in set(column)]
+        if isinstance(frame, pd.DataFrame) and getattr(
+            frame.dtypes.get(column.name), "ordered", False
+        ):
+            return [
+                name
+                for name in map(clean, frame[column.name].cat.categories)
+                if name in set(column)
+            ]
     return None
 
 
@@ -156,7 +204,13 @@ def _respell(names: Any, like: Any) -> list[Any]:
 
 def _checksums(*sources: Any) -> dict[str, str]:
     sums: dict[str, str] = {}
-    for path in (Path(source).expanduser() for source in sources if isinstance(source, str | Path)):
+    for path in (
+        Path(source).expanduser()
+        for source in sources
+        if isinstance(source, str | Path)
+    ):
         with path.open("rb") as file:
-            sums[str(path) if path.name in sums else path.name] = file_digest(file, "sha256").hexdigest()
+            sums[str(path) if path.name in sums else path.name] = file_digest(
+                file, "sha256"
+            ).hexdigest()
     return sums

@@ -1,4 +1,6 @@
-"""Any source and its sample sheet as one `Table`, and that table's values as numbers."""
+"""Any source and its sample sheet as one `Table`, and that table's values as
+numbers.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -19,31 +21,51 @@ from bmslit.study.spectrometry import read_spectrometry
 from bmslit.study.table import Table, assemble, tell
 
 
-def read_table(source: Any, samples: Any = None, roles: Collection[str] = (), features: Any = ()) -> Table:
+def read_table(
+    source: Any, samples: Any = None, roles: Collection[str] = (), features: Any = ()
+) -> Table:
     """Measurements and descriptions of the samples, with no demand on their classes.
 
-    Columns named in `roles` are never features. A table that is read for known `features` is a second
-    cohort, whose sheet may leave samples out.
+    Columns named in `roles` are never features. A table that is read for known
+    `features` is a second cohort, whose sheet may leave samples out.
     """
     sheet = None if samples is None else load(samples, "the sample sheet").table()
     if hasattr(source, "obs") and hasattr(source, "var_names"):
         table = _anndata(source)
     else:
-        listed = set() if sheet is None else set(map(loose, text(sheet.cells.ravel()).unique())) - {()}
-        grid, clues = load(source, "the DataFrame"), Clues(list(roles), features, listed)
+        listed = (
+            set()
+            if sheet is None
+            else set(map(loose, text(sheet.cells.ravel()).unique())) - {()}
+        )
+        grid = load(source, "the DataFrame")
+        clues = Clues(list(roles), features, listed)
         table = read_array(grid) or read_spectrometry(grid) or read_plain(grid, clues)
     if not table.X.shape[1]:
-        raise InputError(f"There is no feature in {table.name}. Give a table of measurements, as numbers.")
+        raise InputError(
+            f"There is no feature in {table.name}. Give a table of measurements, as "
+            "numbers."
+        )
 
-    rows, columns = (np.array([key(name) in SUMMARY for name in axis], bool) for axis in table.X.axes)
+    rows, columns = (
+        np.array([key(name) in SUMMARY for name in axis], bool) for axis in table.X.axes
+    )
     empty = (table.kinds == GAP).all(axis=1)
-    tell(table.notes, "Totals and averages, left out", [*table.X.index[rows], *table.X.columns[columns]])
+    tell(
+        table.notes,
+        "Totals and averages, left out",
+        [*table.X.index[rows], *table.X.columns[columns]],
+    )
     tell(table.notes, "Samples without any measurement, left out", table.X.index[empty])
     if (rows := rows | empty).any() or columns.any():
-        table.X, table.kinds = table.X.loc[~rows, ~columns], table.kinds[~rows][:, ~columns]
+        table.X = table.X.loc[~rows, ~columns]
+        table.kinds = table.kinds[~rows][:, ~columns]
         table.about = table.about[~rows]
     if table.X.empty:
-        raise InputError(f"No sample in {table.name} has a measurement. Export the table with its values.")
+        raise InputError(
+            f"No sample in {table.name} has a measurement. Export the table with its "
+            "values."
+        )
     if sheet is not None:
         join(table, sheet, list(roles), complete=not len(features))
     return table
@@ -54,15 +76,28 @@ def _anndata(data: Any) -> Table:
     within(grid.name, cells=len(data.obs) * len(data.var_names))
     values = np.array(data.X.toarray() if hasattr(data.X, "toarray") else data.X, float)
     if values.ndim != 2 or np.isinf(values).any():
-        raise InputError("The AnnData's X must be a matrix without infinite values. Put NaN in their place.")
+        raise InputError(
+            "The AnnData's X must be a matrix without infinite values. Put NaN in "
+            "their place."
+        )
     about = {clean(name): text(data.obs[name].to_numpy(object)) for name in data.obs}
     kinds = np.where(np.isnan(values), GAP, NUMBER)
-    table = assemble(grid, values, kinds, map(clean, data.obs.index), map(clean, data.var_names), about)
+    table = assemble(
+        grid,
+        values,
+        kinds,
+        map(clean, data.obs.index),
+        map(clean, data.var_names),
+        about,
+    )
     return replace(table, format="AnnData")
 
 
-def measurements(table: Table, samples: pd.Index, like: Any = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The samples' values, with a number for each cell such as '<LOD'; and which cells were below a limit.
+def measurements(
+    table: Table, samples: pd.Index, like: Any = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The samples' values, with a number for each cell such as '<LOD'; and which cells
+    were below a limit.
 
     The values of the study that a cohort is `like` count towards each feature's range.
     """
@@ -71,10 +106,22 @@ def measurements(table: Table, samples: pd.Index, like: Any = None) -> tuple[pd.
     below, above = kinds == BELOW, kinds == ABOVE
     if (columns := (below | above).any(axis=0)).any():
         part = values[:, columns]
-        seen = part if like is None else np.vstack([part, like.reindex(columns=names[columns])])
+        seen = (
+            part
+            if like is None
+            else np.vstack([part, like.reindex(columns=names[columns])])
+        )
         part = np.where(above[:, columns] & np.isnan(part), np.fmax.reduce(seen), part)
         values[:, columns] = np.where(below[:, columns], under_limit(seen), part)
-    for cells, side, place in [(below, "below", "just under the bottom"), (above, "above", "at the top")]:
-        what = f"{cells.sum():,} cells marked as {side} a limit were set {place} of their feature's range"
+    for cells, side, place in [
+        (below, "below", "just under the bottom"),
+        (above, "above", "at the top"),
+    ]:
+        what = (
+            f"{cells.sum():,} cells marked as {side} a limit were set "
+            f"{place} of their feature's range"
+        )
         tell(table.notes, what + ", in these features", names[cells.any(axis=0)])
-    return pd.DataFrame(values, samples, names, copy=False), pd.DataFrame(below, samples, names)
+    return pd.DataFrame(values, samples, names, copy=False), pd.DataFrame(
+        below, samples, names
+    )

@@ -1,4 +1,6 @@
-"""A study as read: measurements, labels and design, with an account of what reading did."""
+"""A study as read: measurements, labels and design, with an account of what reading
+did.
+"""
 
 from dataclasses import dataclass, field
 from html import escape
@@ -10,7 +12,9 @@ from bmslit.study.prepare import Prepare
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """What `read_study` returns. `X`, `y`, `covariates` and `groups` share one index of sample ids."""
+    """What `read_study` returns. `X`, `y`, `covariates` and `groups` share one index of
+    sample ids.
+    """
 
     X: pd.DataFrame  # samples x features, on the file's scale, NaN where missing
     y: pd.Series  # categorical; the first category is the control class
@@ -22,16 +26,22 @@ class Study:
     notes: list[str] = field(default_factory=list)
     checksums: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
     log: bool | str = "auto"  # False for formats that are logged already
-    below_limit: pd.DataFrame | None = None  # True for cells of X that stand in for '<LOD' and the like
+    # True for cells of X that stand in for '<LOD' and the like
+    below_limit: pd.DataFrame | None = None
 
     def preparation(self) -> Prepare:
         """An unfitted `Prepare` with this study's settings."""
         return Prepare(log=self.log, normalize=self.normalize, missing=self.missing)
 
     def __repr__(self) -> str:
-        counts = [f"{name} ({n})" for name, n in self.y.value_counts(sort=False).items()]
+        counts = [
+            f"{name} ({n})" for name, n in self.y.value_counts(sort=False).items()
+        ]
         classes = (" < " if self.y.cat.ordered else ", ").join(counts)
-        return f"Study of {len(self.X):,} samples and {self.X.shape[1]:,} features: {classes}"
+        return (
+            f"Study of {len(self.X):,} samples and {self.X.shape[1]:,} features: "
+            f"{classes}"
+        )
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
