@@ -37,6 +37,8 @@ bench: $(VENV)/.bench  ## each peer beside bmslit; docs/benchmarks.md lists the 
 notebooks: $(CHAPTERS)  ## rebuild and run each .ipynb from its .py
 
 notebooks/%.ipynb: FORCE | $(VENV)/.core
+	@test ! $@ -nt notebooks/$*.py || test -z "$$($(BIN)/jupytext --diff notebooks/$*.py $@)" \
+		|| { echo "$@ has edits that its .py lacks. Keep them with: $(BIN)/jupytext --sync $@"; exit 1; }
 	$(BIN)/jupytext --quiet --to ipynb --update notebooks/$*.py
 	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --log-level WARN --to notebook --execute --inplace $@ \
 		--ExecutePreprocessor.record_timing=False --KernelManager.transport_encryption=auto \

@@ -60,6 +60,24 @@ def commands() -> None:
 
 @commands.command()
 @_with_options
+def check(params: str | None, **flags: Any) -> None:
+    """Print how a table was read, and any cautions. Nothing is fitted."""
+    options, batch = _gather(params, flags)
+    from bmslit.report.reading import PARTITION_MODELS, account, read
+
+    for number, job in enumerate(batch or [options], 1):
+        if batch:
+            click.echo(f"\nReport {job.name or number}")
+        study = read(job)
+        if job.model in PARTITION_MODELS:
+            from bmslit.report.request import check_prior
+
+            check_prior(job, study)
+        click.echo("\n".join(account(study)))
+
+
+@commands.command()
+@_with_options
 def select(params: str | None, **flags: Any) -> None:
     """Print the table of markers as CSV, without validation."""
     options, batch = _gather(params, flags)
@@ -71,7 +89,8 @@ def select(params: str | None, **flags: Any) -> None:
     from bmslit.report.request import analyse, as_csv, headline
 
     analysis = analyse(options)
-    for line in [*analysis.notes, headline(analysis)]:
+    cautions = [f"Caution: {caution}" for caution in analysis.study.cautions]
+    for line in [*analysis.notes, headline(analysis), *cautions]:
         click.echo(line, err=True)
     click.echo(as_csv(analysis.markers).encode(), nl=False)
 

@@ -57,6 +57,12 @@ def _one_of(*allowed: str) -> Callable[[Any], str]:
     return convert
 
 
+def _yes_or_no(value: Any) -> str:
+    """YAML and papermill turn a yes into True."""
+    word = str(value).lower()
+    return _one_of("auto", "yes", "no")({"true": "yes", "false": "no"}.get(word, word))
+
+
 def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError("must hold keys and values.")
@@ -68,7 +74,7 @@ def _option(
     shown: str,
     about: str,
     default: Any = None,
-    where: str = "select report",
+    where: str = "check select report",
 ) -> Any:
     """`shown` stands for the value in --help; `where` lists the commands that take it
     as a flag.
@@ -97,14 +103,21 @@ class Options:
         None, "alzheimer|leukemia", "A bundled study, in place of a table."
     )
     normalize: str | None = _option(
-        None, "none|median", "Level the samples. [default: by format]"
+        None, "none|median", "Level the samples. [default: by format and values]"
     )
     missing: str = _option(
         None,
         "auto|low|random",
-        "What an empty cell means. [default: by format]",
+        "What an empty cell means. [default: by format and values]",
         "auto",
     )
+    log: str = _option(
+        _yes_or_no, "auto|yes|no", "Take log2 of the values. [default: auto]", "auto"
+    )
+    include: Any = _option(
+        _names, "a,b", "Offer these columns, such as age, as markers."
+    )
+    exclude: Any = _option(_names, "a,b", "Leave these columns out.")
     control: str | None = _option(
         _text, "NAME", "The class that effects are measured against."
     )

@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -412,7 +414,7 @@ assert (
 # $\Gamma = \overline{R}^{-1}$. Check with a numerical optimiser.
 
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The term in m is -(n/2) (mean - m)' Gamma (mean - m), which is never positive, and is
 # zero at the mean.
 # What is left is (n/2) (log|Gamma R| - Tr[Gamma R]) plus a constant. That is a sum of
@@ -432,7 +434,7 @@ assert_allclose(unpack(best.x)[1], np.linalg.inv(real.scatter / real.n), rtol=1e
 # our study.
 
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 def maximised(panel):
     plus, minus = np.array(panel, dtype=int), np.setdiff1d(range(4), panel)
     three = patients.block(plus), healthy.block(plus), everyone.block(minus)
@@ -456,7 +458,7 @@ assert winner == (0, 1, 2, 3)
 # **3.** Break the summary. One healthy person's protein 2 is typed in 100 times too large. What happens to
 # that protein's variance in each cohort, and why might the model now call it a marker?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 mistyped = X[~ill].copy()
 mistyped[0, 2] *= 100
 variances = [

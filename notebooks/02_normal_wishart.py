@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -498,7 +500,7 @@ except InputError as error:
 # **1.** Show that updating on one half of the data and then on the other gives the same posterior as updating
 # once, and that the two evidences multiply to the whole.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 first, second = Moments.of(X[:10]), Moments.of(X[10:])
 halfway = prior.updated(first)
 for stepwise, at_once in zip(halfway.updated(second), prior.updated(data), strict=True):
@@ -513,7 +515,7 @@ assert_allclose(
 # **2.** Why not avoid choosing, and let $\eta$ go to zero? Watch the posterior mean and the log evidence as
 # it does.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 found = []
 for eta in 1e-4, 1e-8, 1e-12:
     vague = prior._replace(eta=eta)
@@ -532,7 +534,7 @@ assert_allclose(np.diff(found), d / 2 * np.log(1e-4), atol=1e-3)
 # deviation of 0.1. Each mean could be off by two standard deviations, and each precision by 30%. State this
 # prior by name, and find $\nu$.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 sd = {"a": 5.0, "b": 0.1}
 by_name = NormalWishart.from_moments(
     mean={"a": 50, "b": 2},

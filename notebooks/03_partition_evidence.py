@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -577,7 +579,7 @@ pd.DataFrame(inclusion, index=names).T.map("{:.3f}".format)
 # **1.** The paper mentions other costs. Suppose that each protein on the wrong side costs 1. Find the best
 # rule, and compare it with the most probable partition on the simulated studies, under both costs.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The cost is a sum over proteins, so each is decided alone: name it if its inclusion
 # probability is over 1/2.
 masks = np.array([np.isin(range(3), panel) for panel in subsets(3)])
@@ -601,7 +603,7 @@ assert costs["most probable"][1] > costs["one at a time"][1]
 # **2.** Make a protein with the same mean in both cohorts, but three times the spread in patients. Compare
 # the model's verdict with a t test's.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 spreading = X.assign(
     d=np.where(ill, 3, 1) * X["d"].groupby(ill).transform(stats.zscore)
 )
@@ -617,7 +619,7 @@ assert probability > 0.9 and p_value > 0.9
 # each cohort, while its mean stays the same in both. Use a prior with few degrees of freedom, which allows
 # strong correlations. What happens to `c`, and which assumption is to blame?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 partner = X["a"] - X["a"].groupby(ill).transform("mean")
 loose = PanelSelector(
     Partition(NormalWishart.from_moments(0, 4, precision=1, precision_var=0.25))

@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -785,7 +787,7 @@ for panels in Design(3, 40).panels():
 # **1.** Show that the matrix t for a single vector is the multivariate Student t, and that two vectors from
 # it are not independent, although they are in the Gaussian limit.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # With n = 1, the determinant lemma turns |I + inv(Omega) e e'| into Student's 1 + e'
 # inv(Omega) e.
 student = stats.multivariate_t(np.zeros(2), psi / 5, df=5)
@@ -805,7 +807,7 @@ assert jointly > apart + 1
 # **2.** Two cohorts have the same mean, but one has three times the spread. The noiseless model calls this a
 # marker. Does the noisy one, if the noise is almost zero?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 z, status = stats.zscore(rng.normal(size=(100, 1))), np.arange(200) >= 100
 prior = NormalWishart.from_moments(
     mean=0, mean_var=4, precision=0.2, precision_var=0.004
@@ -824,7 +826,7 @@ assert plain > 0.99 and with_noise < 0.2
 # **3.** The error $\frac{1}{2} \log(1 + r)$ is the same for every marker, so a prior over panels can undo it.
 # Which one? Test it against the exact posterior for one protein.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # Multiply each protein's prior odds of being a marker by sqrt(1 + r).
 design = setting(N=100, ratio=8)
 status = np.arange(100) >= 50

@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -669,7 +671,7 @@ if folder:  # write the tables for `make figures`
 # **1.** Throw away the studies with an empty cohort. What is left of the gap between BMS-AS-D and the best
 # Student's t test, at $P = 3$ and $N = 100$?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 for name in "BMS-AS-D", "t test":
     errors = simulate(3, 100)[name]
     left_over = np.min(errors.rate - errors.empty) / (1 - 2 / 101)
@@ -681,7 +683,7 @@ for name in "BMS-AS-D", "t test":
 # differ by about a third of a standard deviation, and let the precisions vary widely. Why does BMS-AS-D now
 # beat the best t test?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 weak = NormalWishart.from_moments(mean=0, mean_var=0.05, precision=1, precision_var=0.2)
 # weak markers need laxer thresholds
 alphas, distances = np.logspace(-3, -0.25, 12), np.logspace(-3, 0, 13)
@@ -699,7 +701,7 @@ assert results["BMS-AS-D"].rate < min(results[name].rate.min() for name in RIVAL
 # **3.** On noisy data, does BMS-AS-D invent markers, or miss them? Look at one true partition with no marker
 # and one with three.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 for panel in np.arange(0), np.arange(3):
     named = (
         bayes(Studies(Design(3, 1000, noise=NOISE), panel, 2000, seed), noise=None)

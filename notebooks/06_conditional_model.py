@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -573,7 +575,7 @@ assert PanelSelector().fit(proteins, ill, covariates=age).panel_ == ("real",)
 # **1.** A panel is the smallest *sufficient* set, not the list of all that differ. Build a protein that does
 # not differ but belongs in the panel, and one that differs but does not belong.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 dilution, noise = 2 * rng.normal(size=300), rng.normal(size=(3, 300))
 marker = 2 * ill + dilution + noise[0]
 three = pd.DataFrame(
@@ -588,7 +590,7 @@ assert stats.ttest_ind(three["echo"][ill == 1], three["echo"][ill == 0]).pvalue 
 # **2.** For two classes, one protein and no covariates, show that (C5) is a function of the protein's squared
 # correlation $r^2$ with the label. Check your formula.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 one = PanelSelector().fit(proteins[["real"]], ill).model_
 r2 = np.corrcoef(one.scores_.scores[:, 0], one.design_[:, -1])[0, 1] ** 2
 c = 1 + (2 * 150 * 150 / 300) / one.eta_  # lambda is 2 n0 n1 / N
@@ -601,7 +603,7 @@ assert_allclose(one.evidence_.score(np.array([[0]])), by_hand)
 # **3.** Break the model. Make a protein whose *spread* is three times as large in patients, with the same
 # mean. Which model finds it, and what did the other gain by missing it?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 spread = (stats.zscore(rng.normal(size=(150, 2))) * [1, 3]).reshape(300, 1)
 assert PanelSelector(Partition(weak)).fit(spread, ill).panel_ == ("x0",)
 assert PanelSelector().fit(spread, ill).panel_ == ()

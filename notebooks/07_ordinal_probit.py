@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -535,7 +537,7 @@ plt.show()
 # **1.** Show that the kurtosis of the Laplace prior is 6, twice the normal's, using only (6). Check it by
 # simulation.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # Given tau, E(theta^4) = 3 tau^2. An exponential has E(tau^2) = 2 E(tau)^2, so the
 # ratio is 3 * 2 = 6.
 sample = rng.normal(0, np.sqrt(rng.exponential(2 / rate**2, 1_000_000)))
@@ -545,7 +547,7 @@ assert abs(stats.kurtosis(sample, fisher=False) - 6) < 0.2
 # **2.** Make the default lose. Simulate five stages from the cumulative model (2), with 20 genes and 60
 # samples, and compare the two forms on new samples. Why does the last boundary suffer most?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The cumulative form learns 20 coefficients from 60 samples. The last boundary learns
 # 20 from about 24, since only two fifths of the samples reach it.
 genes = rng.normal(size=(2060, 20))
@@ -562,7 +564,7 @@ assert accuracy["cumulative"] > accuracy["sequential"] + 0.05
 # **3.** Let one gene drive three stages, and add nine noisy copies of it. What happens to its posterior mean,
 # by which the paper ranks it? What happens to the sum of all ten?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The data fix only the sum. The prior shares it out, so each copy looks weak though the
 # family is strong.
 driver = rng.normal(size=(200, 1))

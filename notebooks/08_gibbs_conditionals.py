@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -536,7 +538,7 @@ assert not runs[False].meets()
 # **1.** Draw a standard normal above $a$ by the obvious method, $\Phi^{-1}(U)$ with $U$ uniform between
 # $\Phi(a)$ and 1. From which whole number $a$ does it return nothing but infinity?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # 1 - Phi(9) is 1e-19, and the doubles next to 1 are 1e-16 apart.
 next(
     a
@@ -549,7 +551,7 @@ next(
 # with mean $\mu$ and shape $s$ has $E(1/x) = 1/\mu + 1/s$. What should its average over the prior of
 # $\theta_j$ be?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # Put in mu = r / |theta| and s = r^2. As E|theta| = 1 / r, the average is 2 / r^2: the
 # prior mean of tau.
 draws = [conditionals.draw_variance(rng, 2.0, rate) for _ in range(repeats)]
@@ -559,7 +561,7 @@ assert abs(np.mean(draws) - (2.0 / rate + 1 / rate**2)) < 4 * stats.sem(draws)
 # **3.** Break the stretch: forget the factor $g^{m-1}$ in (D). Take the simplest case, 20 independent
 # standard normal values that are all multiplied by $g$. What does one such move do to their mean square?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # Here a = |l|^2 and b = 0, so a g^2 is chi-squared with m degrees of freedom. With m =
 # 1 instead of 20, the mean square falls from 1 to 1/20: there is more room at a large
 # radius, and we have forgotten it.

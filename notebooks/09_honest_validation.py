@@ -1,5 +1,7 @@
 # ---
 # jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -46,9 +48,9 @@ from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 import bmslit
-from bmslit.estimator import Standardiser
 from bmslit.evaluate import madahian
 from bmslit.evaluate.cohesion import Cohesion
+from bmslit.inputs import Standardiser
 from bmslit.ordinal import screen
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.report.style import BLUE, GREY, RED, show_source, use_style
@@ -392,7 +394,7 @@ verdicts
 # $b$ are independent normals. Keep the 398 with the largest $|a + b|$ out of 500, 2,000 and 20,000. What
 # share keep their sign?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The signs agree when |a + b| > |a - b|. These two are independent, and the screen
 # inflates only the first.
 for genes in (500, 2000, 20_000):
@@ -404,7 +406,7 @@ for genes in (500, 2000, 20_000):
 # **2.** Plant a gene that is high in the middle stage only, among 200 useless ones. Which of the screen's two
 # tests finds it?
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # The best straight line through low, high, low is flat, so the paper's "trend" test
 # sees nothing.
 # The "any" test finds the gene.
@@ -420,7 +422,7 @@ assert by_any[0] and not by_trend[0]
 # **3.** Fool the test for a signal. Choose 20 of 5,000 useless genes yourself, using the labels, and hand
 # `OrdinalProbit` only those. Then let it see all 5,000 and keep 20 by itself.
 
-# %% tags=["solution"] jupyter={"source_hidden": true, "outputs_hidden": true}
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 # Handed the 20, the model names markers: no test can allow for genes that it was never
 # shown.
 # Handed the whole table, it names none.

@@ -25,6 +25,9 @@ samples = None
 example = None
 normalize = None
 missing = "auto"
+log = "auto"
+include = None
+exclude = None
 control = None
 classes = None
 order = None
@@ -51,6 +54,7 @@ out = None
 # %%
 import warnings
 from dataclasses import fields
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 
@@ -60,7 +64,7 @@ from bmslit.evaluate.cohort import predict_cohort
 from bmslit.evaluate.effects import missing_by_class
 from bmslit.evaluate.validation import OURS, check_size, cross_validate, shuffled_panels
 from bmslit.options import Options
-from bmslit.report import plots, request, stage_plots
+from bmslit.report import folder, plots, reading, request, stage_plots
 from bmslit.report.sections import Report, grid
 from bmslit.report.style import use_style
 from bmslit.study import read_cohort
@@ -79,7 +83,10 @@ options = Options.of(
 # mistake in one shows before the slow part.
 
 # %% tags=["nbval-ignore-output"]
-study = request.read(options)
+if options.out:
+    written = folder.report_files(bool(options.predict))
+    folder.check(Path(options.out).expanduser(), written)
+study = reading.read(options)
 check_size(study)
 if options.annotations and request.model_name(options, study) != "ordinal":
     raise InputError(
@@ -93,7 +100,7 @@ with warnings.catch_warnings(
     record=True, action="always", category=UserWarning
 ) as raised:
     analysis = request.analyse(options, study)
-cautions = [
+warned = [
     str(warning.message)
     for warning in raised
     if issubclass(warning.category, UserWarning)
@@ -124,7 +131,7 @@ sizes = [k for k in (1, 2, 5, 10, 20, 50) if stages and k <= len(fit.path_)]
 validation = cross_validate(
     analysis, sizes, seed=options.seed, n_jobs=options.jobs, verbose=True
 )
-report = Report(options, analysis, validation, cautions)
+report = Report(options, analysis, validation, warned)
 
 if analysis.of_paper:
     shuffled = shuffled_panels(analysis, 20, options.seed, options.jobs)
@@ -149,9 +156,10 @@ if panel:
     plt.gcf().supylabel(
         "log2 value" if analysis.preparation.logged_ else "value", size=9
     )
+    joined = ", and a line joins its classes" if study.paired else ""
     report.figure(
-        "Each marker by class. A dot is a subject; boxes show the median and the "
-        "quartiles."
+        f"Each marker by class. A dot is a subject{joined}; boxes show the median and "
+        "the quartiles."
     )
 
 # %% tags=["nbval-ignore-output"]
@@ -164,7 +172,9 @@ if stages:
         "weight, not that this one is idle."
     )
     for k, ax in enumerate(grid(len(fit.boundaries_), 3, 2.8, 2.4)):
-        stage_plots.plot_latent(fit, analysis.X, study.y, study.covariates, k, ax)
+        stage_plots.plot_latent(
+            fit, analysis.X, study.y, study.covariates, k, ax, study.groups
+        )
     report.figure(
         "The samples on the hidden scale at each step. The model was fitted to these "
         "samples, so they separate better than new ones will. Grey samples are below "
@@ -202,7 +212,8 @@ report.figure(
     "probabilities can be taken at face value; bars are standard errors."
 )
 if len(analysis.classes) > 2 or sizes:
-    axes = grid(1 + bool(sizes), 2, 4.0, max(3.2, 0.4 * len(analysis.classes)))
+    side = min(max(3.2, 0.4 * len(analysis.classes)), 8.0)
+    axes = grid(1 + bool(sizes), 2, max(4.0, side), side)
     plots.confusion(validation, axes[0])
     if sizes:
         full = validation.scores.loc[OURS, "accuracy"]

@@ -57,7 +57,7 @@ def test_scikit_learn_conventions(estimator, check):
 def test_defaults_converge_and_find_the_planted_genes(fitted):
     assert fitted.converged_ and fitted.rhat_ <= 1.01 and fitted.ess_ >= 400
     assert panel(fitted) == {"g0", "g1"} == set(fitted.markers_["marker"][:2])
-    assert list(fitted.classes_) == STAGES and fitted.score(*study(300, seed=1)) > 0.65
+    assert list(fitted.stages_) == STAGES and fitted.score(*study(300, seed=1)) > 0.65
     assert list(fitted.markers_.columns[:6]) == [
         "marker",
         "probability",
@@ -203,7 +203,7 @@ def test_max_markers_predicts_from_the_panel_alone(fitted):
     )
     new, truth = study(300, seed=1)
     accuracy = [
-        (fitted.panel_proba(new, k).argmax(axis=1) == truth.cat.codes).mean()
+        (fitted.classes_[fitted.panel_proba(new, k).argmax(axis=1)] == truth).mean()
         for k in (0, 1, 2)
     ]
     assert accuracy[0] + 0.1 < accuracy[1] < accuracy[2] - 0.1
@@ -270,7 +270,7 @@ def test_stages_are_never_guessed():
         list(
             OrdinalProbit(order=[*STAGES, "unseen"], **SHORT)
             .fit(X, y.astype(str))
-            .classes_
+            .stages_
         )
         == STAGES
     )

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import papermill
 import pytest
+from studies import CASES
 
 from bmslit import InputError
 from bmslit.options import Options, read_params
-from bmslit.report import folder
 from bmslit.report.book import NOTEBOOKS
 
 ODD = [
@@ -219,35 +219,6 @@ def test_ctrl_c_leaves_the_earlier_report(made):
     assert process.returncode == 130 and contents(made / "out") == before
 
 
-def test_only_our_own_files_are_replaced(tmp_path):
-    folder.publish(
-        {
-            tmp_path: {
-                "summary.json": "{}",
-                "markers.csv": "old",
-                "predictions.csv": "old",
-            }
-        }
-    )
-    folder.publish({tmp_path: {"summary.json": "{}", "markers.csv": "new"}})
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
-        "markers.csv",
-        "summary.json",
-    ]
-    (tmp_path / "report.html").write_text("a colleague's")
-    with pytest.raises(InputError, match="report.html was not written by bmslit"):
-        folder.publish(
-            {
-                tmp_path: {
-                    "summary.json": "{}",
-                    "markers.csv": "newer",
-                    "report.html": "ours",
-                }
-            }
-        )
-    assert (tmp_path / "markers.csv").read_text() == "new"
-
-
 def test_plain_papermill_and_too_few_samples(tmp_path):
     parameters = {
         "table": str(table(tmp_path / "t.csv", 6, 9, p=300)),
@@ -343,3 +314,33 @@ def test_the_example():
         and markers.selected.sum() == 3
         and "tau" in set(markers.marker[markers.selected])
     )
+
+
+def test_check_prints_the_reading_and_loads_no_kernel():
+    code = (
+        "import atexit, sys, bmslit.cli; "
+        "atexit.register(lambda: print('numba' in sys.modules)); bmslit.cli.main()"
+    )
+    command = [sys.executable, "-c", code, "check", CASES / "age_years.csv"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    assert "Classes:    control (20), case (20)" in lines and lines[-1] == "False"
+    assert lines[-2].startswith("Caution: The classes differ in 'Age (years)'")
+
+
+@pytest.mark.parametrize("command", ["check", "select"])
+def test_a_prior_in_the_wrong_units_stops_the_run(command):
+    done = bmslit(command, "--params", CASES / "partition_units.yaml")
+    assert done.returncode == 2 and "not in the units" in done.stderr
+
+
+def test_fifty_classes_and_a_caution_beside_the_answer(tmp_path, visit):
+    table = pd.read_csv(CASES / "classes50.csv")
+    table["age"] = 20 + table["group"].str[1:].astype(int) + table.index % 3
+    table.to_csv(tmp_path / "t.csv", index=False)
+    done = bmslit("report", tmp_path / "t.csv", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    (caution,) = summary["caution_details"]
+    assert (caution["kind"], caution["columns"]) == ("imbalance", ["age"])
+    assert f"Caution: {caution['text']}" in done.stderr
+    assert caution["text"] in visit(tmp_path / "report.html")[0].inner_text(".answer")

@@ -52,9 +52,9 @@ def test_the_control_class_comes_first(options, levels, ordered):
     ],
 )
 def test_an_obvious_control_is_found(names):
-    assert read_study(TABLE.assign(group=names[::-1] * 12)).y.cat.categories[0] == str(
-        names[0]
-    )
+    assert read_study(TABLE.assign(group=names[::-1] * 12, site=1)).y.cat.categories[
+        0
+    ] == str(names[0])
 
 
 def test_only_the_user_orders_classes():
@@ -122,10 +122,10 @@ def test_a_sheet_may_have_a_row_for_each_subject():
     assert read_study(table, samples=sheet).y.tolist() == TABLE["group"].tolist()
 
 
-def test_ids_that_look_like_repeats_get_a_warning():
+def test_ids_like_repeats_draw_a_caution_if_the_values_cannot_decide():
     study = read_study(TABLE.set_axis([f"M{i % 12}_{i // 12 + 1}" for i in range(24)]))
-    assert study.groups is None and any("--subject" in note for note in study.notes)
-    assert not any("--subject" in note for note in read_study(TABLE).notes)
+    assert study.groups is None and [c.kind for c in study.cautions] == ["repeats"]
+    assert read_study(TABLE).cautions == []
 
 
 def test_a_cohort_is_matched_by_name_and_absent_features_are_not_low():

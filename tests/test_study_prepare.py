@@ -70,11 +70,6 @@ def test_cells_above_a_limit_are_at_the_top():
     assert study.X["P0"][:2].tolist() == [10, 10]
 
 
-def test_a_feature_seen_in_one_class_is_pointed_out():
-    notes = read_study(Z.assign(P0=Z["P0"].where(CASE), group=GROUP)).notes
-    assert "--missing low (1): 'P0'" in notes[-1]
-
-
 @given(st.lists(st.floats(-3, 3), min_size=60, max_size=60))
 def test_normalisation_removes_the_amount_loaded(loading):
     X = (2 ** (20 + Z)).mask(Z < -1.5)

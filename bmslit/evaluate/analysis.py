@@ -2,6 +2,8 @@
 together.
 """
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from bmslit.errors import InputError
 from bmslit.evaluate.effects import own_effects, roles
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.panel.partition import Partition
@@ -18,22 +21,17 @@ from bmslit.study import Study
 from bmslit.study.prepare import under_limit
 
 
-def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, ...]:
-    """Two parts of a study, by position. Cells such as '<LOD' get their number afresh,
-    from `train` alone.
+def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, Study]:
+    """Two parts of a study, by position.
+
+    Cells such as '<LOD' get their number afresh, from `train` alone.
     """
-    parts = {
-        name: getattr(study, name)
-        for name in ("X", "y", "covariates", "groups", "below_limit")
-    }
     if (below := study.below_limit) is not None and below.any(axis=None):
         floor = under_limit(study.X.mask(below).to_numpy()[train])
-        parts["X"] = study.X.mask(below, np.broadcast_to(floor, below.shape))
-    parts = {name: part for name, part in parts.items() if part is not None}
-    return tuple(
-        replace(study, **{k: part.iloc[rows] for k, part in parts.items()})
-        for rows in (train, test)
-    )
+        study = replace(
+            study, X=study.X.mask(below, np.broadcast_to(floor, below.shape))
+        )
+    return study.take(train), study.take(test)
 
 
 def has_stages(study: Study) -> bool:
@@ -49,39 +47,59 @@ class Analysis:
     """
 
     def __init__(self, study: Study, estimator: Any = None) -> None:
+        if not isinstance(study, Study):
+            raise InputError(
+                f"Analysis takes a Study, and this is a {type(study).__name__}. Make "
+                'one with bmslit.read_study(table, label="...").'
+            )
         if estimator is None:
             estimator = OrdinalProbit() if has_stages(study) else PanelSelector()
-        self.study, self.classes = study, list(study.y.cat.categories)
+        self.study = study
+        self.classes = list(study.y.cat.categories)
         self.preparation = study.preparation().fit(study.X)
         self.X = self.preparation.transform(study.X)
         self.of_paper = isinstance(getattr(estimator, "model", None), Partition)
+        self.paired = study.paired and not self.of_paper
         self.estimator = self.fit(estimator)
 
     def fit(self, estimator: Any) -> Any:
         """Another estimator, fitted to the same prepared data."""
-        study, X = self.study, self.complete(self.X)
-        return clone(estimator).fit(
-            X, study.y, covariates=study.covariates, groups=study.groups
-        )
+        study, groups = self.study, self.study.groups
+        if (
+            groups is not None and not self.paired
+        ):  # a subject counts once in each class
+            groups = study.subjects * len(self.classes) + study.codes
+        X = self.complete(self.X)
+        return clone(estimator).fit(X, study.y, study.covariates, groups)
+
+    def restricted(self, features: pd.Index) -> "Analysis":
+        """The model refitted to some of the features, prepared as they are here."""
+        other = copy(self)
+        vars(other).pop("markers", None)
+        other.X = self.X[features]
+        other.estimator = other.fit(self.estimator)
+        return other
 
     def complete(self, X: pd.DataFrame) -> pd.DataFrame:
-        # the other models fill their own gaps
+        """Fill the gaps for the partition models. The other models fill their own."""
         return X.fillna(self.X.mean()) if self.of_paper else X
 
     def predict(
         self, new: Study, fitted: Any = None, prepared: pd.DataFrame | None = None
     ) -> np.ndarray:
-        """Class probabilities for new samples on the study's own scale, in the order of
-        `classes`.
-        """
+        """Class probabilities for new samples, in the order of `classes`."""
         fitted = fitted or self.estimator
-        X = self.complete(
-            self.preparation.transform(new.X) if prepared is None else prepared
-        )
-        probability = fitted.predict_proba(
-            X[fitted.feature_names_in_], covariates=new.covariates
-        )
-        return probability[:, pd.Index(fitted.classes_).get_indexer(self.classes)]
+        X = self.preparation.transform(new.X) if prepared is None else prepared
+        return self.ask(fitted.predict_proba, X[fitted.feature_names_in_], new)
+
+    def ask(
+        self, method: Callable[..., np.ndarray], X: pd.DataFrame, new: Study
+    ) -> np.ndarray:
+        """An estimator's probabilities for `new`, whose prepared values are X."""
+        X = self.complete(X)
+        probability = method(X, covariates=new.covariates, groups=new.groups)
+        order = pd.Index(self.estimator.classes_).get_indexer(self.classes)
+        return probability[:, order]
 
     @property
     def panel(self) -> list[str]:
@@ -99,16 +117,21 @@ class Analysis:
     @property
     def notes(self) -> list[str]:
         """What was done to the data."""
-        return [*self.study.notes, *self.preparation.notes_]
+        notes = [*self.study.notes, *self.preparation.notes_]
+        if self.study.paired and not self.paired:
+            notes.append(
+                "The partition models cannot use pairs, so only each feature's own "
+                "test does. The default model would use them throughout."
+            )
+        return notes
 
     @cached_property
     def markers(self) -> pd.DataFrame:
         """A row for each feature analysed, best first: the model's verdict, then the
         feature's own effect.
         """
-        effects = own_effects(
-            self.X, self.study, self.preparation.log_columns_[self.preparation.kept_]
-        )
+        logged = self.preparation.columns_[self.preparation.log_columns_]
+        effects = own_effects(self.X, self.study, self.X.columns.isin(logged))
         table = self.estimator.markers_.rename(
             columns={"q_value": "rank_q_value"}
         ).join(effects, on="marker")

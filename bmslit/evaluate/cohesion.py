@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from bmslit.errors import InputError, listing
-from bmslit.estimator import Standardiser
+from bmslit.inputs import Standardiser, aligned
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import OrdinalScreen
 from bmslit.study.cells import text
@@ -194,7 +194,7 @@ def top_genes(
     orders = {
         "probit": model.markers_["marker"],
         "screen": X.columns[
-            np.argsort(OrdinalScreen(order=model.classes_).fit(X, y, **design).pvalues_)
+            np.argsort(OrdinalScreen(order=model.stages_).fit(X, y, **design).pvalues_)
         ],
         "forest": X.columns[model.kept_[np.argsort(-forest.feature_importances_)]],
     }
@@ -217,6 +217,7 @@ def compare_cohesion(
     """The paper's Table 3 for a model fitted to X and y. `design` holds its
     `covariates` and `groups`.
     """
+    X, y = aligned(X=X, y=y)
     links = read_annotations(annotations)
     genes = gene_names(X.columns, links, probe_map)
     cohesion, lists = Cohesion(links, genes), top_genes(model, X, y, genes, **design)

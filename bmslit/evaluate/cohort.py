@@ -2,7 +2,7 @@
 scale.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ import pandas as pd
 from bmslit.errors import InputError, listing
 from bmslit.evaluate.analysis import Analysis
 from bmslit.evaluate.metrics import scored
-from bmslit.evaluate.validation import subjects_of
 from bmslit.study import Study
 
 FEWEST = 10  # samples, to put a cohort on the study's scale
@@ -77,15 +76,18 @@ def predict_cohort(analysis: Analysis, cohort: Study, seed: int = 0) -> Predicti
         shared = shared[~off]
     if len(shared) < X.shape[1]:
         lost = [marker for marker in analysis.panel if marker not in shared]
-        analysis = Analysis(
-            replace(analysis.study, X=analysis.study.X[shared]), analysis.estimator
-        )
+        analysis = analysis.restricted(shared)
         notes.append(
             f"The model was refitted on the {len(shared):,} features that can be "
             "compared."
             + (f" The panel's {listing(lost)} could not be used." if lost else "")
         )
 
+    if analysis.paired:
+        notes.append(
+            "The study was paired. Samples that share a subject are compared with each "
+            "other; any other gets a logistic regression on the panel's own values."
+        )
     probability = analysis.predict(cohort, prepared=X)
     table = pd.DataFrame(
         probability, columns=[f"probability_{name}" for name in analysis.classes]
@@ -95,7 +97,7 @@ def predict_cohort(analysis: Analysis, cohort: Study, seed: int = 0) -> Predicti
     table["rescaled"], known = rescaled, cohort.y.notna().to_numpy()
     if not known.any():
         return Prediction(table, None, notes)
-    subjects = pd.factorize(subjects_of(cohort)[known], sort=True)[0]
+    subjects = pd.factorize(cohort.subjects[known], sort=True)[0]
     scores = scored(
         cohort.y.cat.codes.to_numpy()[known], probability[None, known], subjects, seed
     )

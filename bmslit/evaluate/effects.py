@@ -1,10 +1,13 @@
 """Each feature by itself, and the part that each chosen marker plays in its panel."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bmslit.estimator import Covariates, Standardiser
+from bmslit import pairs
+from bmslit.inputs import Covariates, Standardiser
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study
 
@@ -15,61 +18,78 @@ ALIKE = 0.5
 
 
 def by_subject(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, np.ndarray]:
-    """One row for each subject in each class, and that row's class number."""
-    codes = study.y.cat.codes.to_numpy()
+    """A row for each subject in each class, indexed by subject; and its class."""
     if study.groups is None:
-        return table, codes
-    means = table.groupby([study.groups.to_numpy(), codes]).mean()
-    return means, means.index.get_level_values(1).to_numpy()
+        return table, study.codes
+    means, y, subjects = pairs.subject_means(
+        table.to_numpy(), study.codes, study.subjects
+    )
+    return pd.DataFrame(means, subjects, table.columns), y
+
+
+class Regression(NamedTuple):
+    """Least squares of every feature on one design."""
+
+    coefficients: np.ndarray  # (features, columns of the design)
+    residual: np.ndarray  # each feature's sum of squares
+    rank: np.ndarray  # of the design, on the rows where the feature was seen
+
+
+def regress(values: np.ndarray, design: np.ndarray) -> Regression:
+    """Each feature is fitted on the rows where it is not NaN."""
+    seen, values = np.isfinite(values).astype(float), np.nan_to_num(values)
+    rows, columns = design.shape
+    products = (design[:, :, None] * design[:, None, :]).reshape(rows, -1)
+    gram = (seen.T @ products).reshape(-1, columns, columns)
+    inverse = np.linalg.pinv(gram, rtol=1e-10, hermitian=True)
+    coefficients = np.einsum("pij,pj->pi", inverse, values.T @ design)
+    residual = (seen * (values - design @ coefficients.T) ** 2).sum(axis=0)
+    rank = np.einsum("pij,pji->p", inverse, gram).round()
+    return Regression(coefficients, residual, rank)
 
 
 @np.errstate(all="ignore")
 def own_effects(X: pd.DataFrame, study: Study, in_log2: np.ndarray) -> pd.DataFrame:
-    """Least squares of each feature's observed values on the covariates and the class,
-    with an F test.
+    """Least squares of each feature on the covariates and the class, with an F test.
 
-    With more than two classes, the effect is that of the class that differs most from
-    the control.
+    In a paired design each subject has its own intercept, which for two classes is the
+    paired t test. With more classes, the effect is that of the class that differs most
+    from the control.
     """
     classes, names = study.y.cat.categories, X.columns
     means, y = by_subject(X, study)
-    Z = (
-        np.empty((len(X), 0))
-        if study.covariates is None
-        else Covariates(study.covariates)(study.covariates)
-    )
+    Z = np.empty((len(X), 0))
+    if study.covariates is not None:
+        Z = Covariates(study.covariates)(study.covariates)
     nuisance = np.column_stack([np.ones(len(y)), by_subject(pd.DataFrame(Z), study)[0]])
-    seen = means.notna().to_numpy(float)
-    values = (means - means.mean()).fillna(0.0).to_numpy()
-
-    def regress(D: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        gram = (seen.T @ (D[:, :, None] * D[:, None, :]).reshape(len(D), -1)).reshape(
-            -1, *D.shape[1:] * 2
-        )
-        inverse = np.linalg.pinv(gram, rtol=1e-10, hermitian=True)
-        beta = (inverse @ (values.T @ D)[..., None])[..., 0]
-        rank = np.einsum("pij,pji->p", inverse, gram).round()
-        return beta, (seen * (values - D @ beta.T) ** 2).sum(axis=0), rank
-
     indicators = np.eye(len(classes))[y]
-    beta, residual, rank = regress(np.column_stack([nuisance, indicators[:, 1:]]))
-    _, residual_null, rank_null = regress(nuisance)
-    dof, counts = seen.sum(axis=0) - rank, seen.T @ indicators
+    design = np.column_stack([nuisance, indicators[:, 1:]])
+    values, intercepts = (means - means.mean()).to_numpy(), 0
+    if study.paired:  # a subject with a gap in a feature is left out of its test
+        subjects = means.index.to_numpy()
+        complete = means.notna().groupby(subjects).transform("all")
+        values = pairs.within(means.where(complete).to_numpy(), subjects)
+        design = pairs.within(design, subjects)
+        intercepts = complete.groupby(subjects).all().sum().to_numpy()
+
+    full = regress(values, design)
+    null = regress(values, design[:, : nuisance.shape[1]])
+    seen, contrasts = np.isfinite(values), full.rank - null.rank
+    freedom = seen.sum(axis=0) - intercepts - full.rank
+    variance = full.residual / freedom
     p = stats.f.sf(
-        (residual_null - residual) / (rank - rank_null) / (residual / dof),
-        rank - rank_null,
-        dof,
+        (null.residual - full.residual) / contrasts / variance, contrasts, freedom
     )
     q = np.full(len(p), np.nan)
     q[np.isfinite(p)] = stats.false_discovery_control(p[np.isfinite(p)])
 
-    shifts = np.where(
-        counts[:, 1:] * counts[:, :1] > 0, beta[:, nuisance.shape[1] :], np.nan
-    )
+    counts = seen.T @ indicators
+    comparable = counts[:, 1:] * counts[:, :1] > 0
+    shifts = np.where(comparable, full.coefficients[:, nuisance.shape[1] :], np.nan)
     furthest = np.nan_to_num(abs(shifts)).argmax(axis=1)
     difference = shifts[np.arange(len(p)), furthest]
     table = {
-        "effect_size": difference / np.sqrt(residual / dof),
+        "effect_size": difference / np.sqrt(variance),
         "difference": difference,
         "fold_change": np.where(in_log2, 2**difference, np.nan),
         "p_value": p,
@@ -77,9 +97,8 @@ def own_effects(X: pd.DataFrame, study: Study, in_log2: np.ndarray) -> pd.DataFr
         "versus": classes[1:][furthest],
     }
     gaps = missing_by_class(study)[names]
-    return pd.DataFrame(
-        table | {f"missing_{name}": gaps.loc[name] for name in classes}, index=names
-    )
+    missing = {f"missing_{name}": gaps.loc[name] for name in classes}
+    return pd.DataFrame(table | missing, index=names)
 
 
 def missing_by_class(study: Study) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.svm import SVC
 
 from bmslit import parallel
-from bmslit.estimator import Standardiser
+from bmslit.inputs import Standardiser
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import ordinal_logistic
 

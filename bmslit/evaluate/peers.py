@@ -10,7 +10,8 @@ from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.multiclass import OneVsRestClassifier
 
-from bmslit.estimator import Classifier, Standardiser
+from bmslit.estimator import Classifier
+from bmslit.inputs import Standardiser
 
 LASSO = "L1 logistic regression"
 FOREST = "Random forest"
@@ -49,7 +50,7 @@ class Peer(Classifier):
 
     @np.errstate(all="ignore")
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> Self:
-        X, y, Z = self._training(X, y, covariates, groups)
+        X, y, Z, _ = self._training(X, y, covariates, groups)
         self.standardise_ = Standardiser(X)
         X = self.standardise_(X)
         self.columns_ = np.flatnonzero(X.any(axis=0) & (self.kind != COVARIATES))
@@ -74,8 +75,14 @@ class Peer(Classifier):
             self.model_, self.size_ = LogisticRegression().fit(X, y), 0
         return self
 
-    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
-        X, Z = self._new(X, covariates)
-        return self.model_.predict_proba(
-            np.column_stack([self.standardise_(X)[:, self.columns_], Z])
-        )
+    def predict_proba(
+        self, X: Any, covariates: Any = None, groups: Any = None
+    ) -> np.ndarray:
+        return self._probabilities(self._predict, X, covariates, groups)
+
+    def _predict(self, X: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        features = self.standardise_(X)[:, self.columns_]
+        return self.model_.predict_proba(np.column_stack([features, Z]))
+
+    def _members(self) -> np.ndarray:
+        return self.columns_

@@ -2,8 +2,9 @@
 training fold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from bmslit import parallel
-from bmslit.errors import InputError, listing
+from bmslit import pairs, parallel
+from bmslit.errors import InputError, check, listing
 from bmslit.evaluate.analysis import Analysis, split
 from bmslit.evaluate.metrics import scored, strata
 from bmslit.evaluate.peers import COVARIATES, FOREST, LASSO, Peer
@@ -40,17 +41,8 @@ class Validation:
         return self.scores.to_html(float_format="{:.2f}".format)
 
 
-def subjects_of(study: Study) -> np.ndarray:
-    """A number for each sample's subject, in order of name, so that the order of the
-    rows does not matter.
-    """
-    return pd.factorize(
-        (study.X.index if study.groups is None else study.groups).astype(str), sort=True
-    )[0]
-
-
 def check_size(study: Study) -> None:
-    counts = pd.Series(subjects_of(study)).groupby(study.y.to_numpy()).nunique()
+    counts = pd.Series(study.subjects).groupby(study.y.to_numpy()).nunique()
     if (counts < 3).any():
         raise InputError(
             f"The classes {listing(counts.index[counts < 3])} of {study.y.name!r} are "
@@ -65,8 +57,8 @@ def splits(
     """Up to five stratified folds, repeated. All of a subject's samples stay in one
     fold.
     """
-    subjects = subjects_of(study)
-    stratum = strata(study.y.cat.codes.to_numpy(), subjects)
+    subjects = study.subjects
+    stratum = strata(study.codes, subjects)
     count = int(np.clip(np.unique(stratum, return_counts=True)[1].min(), 3, 5))
     folds = RepeatedStratifiedKFold(
         n_splits=count, n_repeats=repeats, random_state=seed
@@ -98,16 +90,21 @@ def cross_validate(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Validation:
-    """Validate an analysis beside its peers; for ordered stages, also its best panel of
-    each of `sizes`.
+    """Validate an analysis beside its peers, and its best panel of each of `sizes`.
 
     There are three `repeats`, or one past 500 subjects or a million values. `verbose`
-    shows progress.
+    shows progress. A paired analysis is scored on the question that it answers: given
+    a new subject's samples, which is which?
     """
-    study, y = analysis.study, analysis.study.y.cat.codes.to_numpy()
+    study = analysis.study
+    if analysis.paired:
+        study = study.take(pairs.in_several_classes(study.codes, study.subjects))
+    y = study.codes
+    for size in sizes:
+        check({"sizes": size}, sizes=1)
     check_size(study)
     repeats = repeats or (
-        3 if study.X.size <= 10**6 and subjects_of(study).max() < 500 else 1
+        3 if study.X.size <= 10**6 and study.subjects.max() < 500 else 1
     )
     folds = splits(study, repeats, seed)
     tasks = (
@@ -135,7 +132,7 @@ def cross_validate(
                 for name, p in predicted.items()
             }
         )
-    subjects = subjects_of(study)
+    subjects = study.subjects
     scores = pd.DataFrame(
         {name: scored(y, p, subjects, seed) for name, p in probabilities.items()}
     ).T
@@ -161,40 +158,42 @@ def _fold(
     fitted = analysis.estimator
     predicted: dict[Any, np.ndarray] = {OURS: analysis.predict(test, prepared=X)}
     used: dict[Any, float] = {PANEL: len(panel)} | {size: size for size in sizes}
-    order = pd.Index(fitted.classes_).get_indexer(analysis.classes)
-    predicted[PANEL] = fitted.panel_proba(
-        analysis.complete(X), covariates=test.covariates
-    )[:, order]
-    predicted |= {
-        size: fitted.panel_proba(X, size, test.covariates)[:, order] for size in sizes
-    }
+    predicted[PANEL] = analysis.ask(fitted.panel_proba, X, test)
+    for size in sizes:
+        predicted[size] = analysis.ask(_of_size(analysis, size), X, test)
     for kind in [LASSO, FOREST] + [COVARIATES] * (train.covariates is not None):
         peer = analysis.fit(Peer(kind, seed))
         predicted[kind], used[kind] = analysis.predict(test, peer, X), peer.size_
     return predicted, used, panel
 
 
+def _of_size(analysis: Analysis, size: int) -> Callable[..., np.ndarray]:
+    """What predicts from the best panel of this size."""
+    fitted = analysis.estimator
+    if isinstance(fitted, PanelSelector):
+        fixed = clone(fitted).set_params(size=size, max_markers=None, fdr=None)
+        return analysis.fit(fixed).panel_proba
+    return partial(fitted.panel_proba, size=size)
+
+
 def shuffled_panels(
     analysis: Analysis, runs: int, seed: int = 0, n_jobs: int | None = None
 ) -> list[list[str]]:
-    """The panel that the same analysis recommends after each shuffle of the labels
-    among subjects.
-    """
-    study = analysis.study
-    subjects = subjects_of(analysis.study)
-    rng = np.random.default_rng(seed)
-    stratum = strata(study.y.cat.codes.to_numpy(), subjects)
-    codes = (rng.permutation(stratum)[subjects] for _ in range(runs))
-    labels = (
-        pd.Categorical.from_codes(shuffled, dtype=study.y.dtype) for shuffled in codes
-    )
-    tasks = (
-        (replace(study, y=pd.Series(y, study.y.index)), inner(analysis.estimator))
-        for y in labels
-    )
-    return list(
-        parallel.progress(parallel.run(_panel, tasks, n_jobs), "Shuffled labels", runs)
-    )
+    """The panel that the same analysis recommends after each shuffle of the labels."""
+    rng, estimator = np.random.default_rng(seed), inner(analysis.estimator)
+    tasks = ((shuffled(analysis.study, rng), estimator) for _ in range(runs))
+    panels = parallel.run(_panel, tasks, n_jobs)
+    return list(parallel.progress(panels, "Shuffled labels", runs))
+
+
+def shuffled(study: Study, rng: np.random.Generator) -> Study:
+    """The study with no marker left: labels move between subjects, or within them."""
+    cells, cell = np.unique([study.subjects, study.codes], axis=1, return_inverse=True)
+    subjects, y = cells
+    exchangeable = np.where(pairs.has_partner(subjects), subjects, -1)
+    codes = y[pairs.shuffle_within(rng, exchangeable)][cell]
+    labels = pd.Categorical.from_codes(codes, dtype=study.y.dtype)
+    return replace(study, y=pd.Series(labels, study.y.index, name=study.y.name))
 
 
 def _panel(study: Study, estimator: Any) -> list[str]:

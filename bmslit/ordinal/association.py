@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, special, stats
 
+from bmslit import pairs
+
 SHUFFLES = 399
 LEVEL = 0.025  # the chance that labels unrelated to the genes are said to show a signal
 # the prior variance of a real gene's z score, beyond the 1 that noise gives
@@ -13,13 +15,22 @@ EFFECT = 4.0
 
 
 class Association:
-    """Each gene's normal scores beside K - 1 contrasts of the stages, both freed of the
-    covariates Z.
+    """Each gene's normal scores beside K - 1 contrasts of the stages.
+
+    Both are freed of the covariates Z and, in a paired design, of the `subjects`.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> None:
-        self.known = linalg.orth(np.column_stack([np.ones(len(y)), Z]))
-        self.freedom = max(len(y) - self.known.shape[1], 1)
+    def __init__(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        Z: np.ndarray,
+        subjects: np.ndarray | None = None,
+    ) -> None:
+        self.subjects = subjects
+        intercepts = 1 if subjects is None else subjects.max() + 1
+        self.known = linalg.orth(self._centred(Z), rcond=1e-9)
+        self.freedom = max(len(y) - intercepts - self.known.shape[1], 1)
         ranks = stats.rankdata(self._unexplained(X).round(9), axis=0)
         scores = self._unexplained(special.ndtri((ranks - 0.5) / len(y)))
         self.scores = (
@@ -29,8 +40,19 @@ class Association:
             np.column_stack([y, *(y == k for k in range(1, y.max()))])
         )
 
+    def _centred(self, A: np.ndarray) -> np.ndarray:
+        if self.subjects is None:
+            return A - A.mean(axis=0)
+        return pairs.within(A, self.subjects)
+
     def _unexplained(self, A: np.ndarray) -> np.ndarray:
+        A = self._centred(A)
         return A - self.known @ (self.known.T @ A)
+
+    def _shuffled(self, rng: Generator) -> np.ndarray:
+        if self.subjects is None:
+            return rng.permutation(self.stages)
+        return self.stages[pairs.shuffle_within(rng, self.subjects)]
 
     def squares(self, stages: np.ndarray) -> np.ndarray:
         """z^2 for each contrast and gene. The first contrast is the trend, and the rest
@@ -81,7 +103,6 @@ class Association:
         """
         observed = self.evidence(self.stages) - 1e-4  # a tie counts against the signal
         as_strong = sum(
-            self.evidence(rng.permutation(self.stages)) >= observed
-            for _ in range(SHUFFLES)
+            self.evidence(self._shuffled(rng)) >= observed for _ in range(SHUFFLES)
         )
         return (1 + as_strong) / (1 + SHUFFLES)

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba import njit, types
+from numba import types
 from numba.extending import get_cython_function_address
 
+from bmslit.compiler import cached_njit
+
 Array = np.ndarray
-compiled = njit(
-    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"}
+compiled = cached_njit(
+    nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
 )
 
 
@@ -58,26 +60,24 @@ def cholesky(A: Array, weight: float, B: Array) -> Array:
     """The upper triangle R for which R'R = A + weight B, given the upper triangles of A
     and B.
     """
-    S, size = A.copy(), np.array(A.shape, np.int32)
+    S, size, info = A.copy(), np.array(A.shape, np.int32), np.zeros(1, np.int32)
     add(S.ravel(), weight, B.ravel())
     if len(S):
-        _potrf(_LETTERS.ctypes, size.ctypes, S.ctypes, size.ctypes, size[1:].ctypes)
+        _potrf(_LETTERS.ctypes, size.ctypes, S.ctypes, size.ctypes, info.ctypes)
+    if info[0] != 0 or len(S) and not np.isfinite(S[-1, -1]):
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return S
 
 
 @compiled
 def invert(R: Array) -> Array:
     """Replace an upper triangle with its inverse."""
-    size = np.array(R.shape, np.int32)
+    size, info = np.array(R.shape, np.int32), np.zeros(1, np.int32)
+    lower, general = _LETTERS.ctypes, _LETTERS[2:].ctypes
     if len(R):
-        _trtri(
-            _LETTERS.ctypes,
-            _LETTERS[2:].ctypes,
-            size.ctypes,
-            R.ctypes,
-            size.ctypes,
-            size[1:].ctypes,
-        )
+        _trtri(lower, general, size.ctypes, R.ctypes, size.ctypes, info.ctypes)
+    if info[0] != 0:
+        raise np.linalg.LinAlgError("The matrix is singular.")
     return R
 
 

@@ -1,6 +1,7 @@
 """`OrdinalProbit`: screen, sample, rank, and choose a small panel."""
 
 import warnings
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,8 +10,10 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bmslit.errors import check
-from bmslit.estimator import Classifier, Standardiser, at_fdr, generator
+from bmslit import pairs
+from bmslit.errors import InputError, check
+from bmslit.estimator import Classifier, at_fdr, generator
+from bmslit.inputs import Standardiser, aligned, subject_numbers
 from bmslit.ordinal import sampler
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.conditionals import WIDE, Prior
@@ -61,6 +64,8 @@ class OrdinalProbit(Classifier):
         other genes; `q_value` tests the gene alone.
     coef_ : posterior means (medians for "pareto"), (p,) or (K - 1, p); 0 for genes that
         were screened out.
+    stages_ : the classes from first to last. `classes_` has them sorted, as
+        scikit-learn expects, and is the order of `predict_proba`'s columns.
     boundaries_ : the name of each row of `coef_`.
     posterior_ : draws for ArviZ, for the genes at the positions `kept_`.
     path_ : the positions of up to 50 genes; the first k are the best panel of k.
@@ -134,15 +139,18 @@ class OrdinalProbit(Classifier):
         )
         if self.screen not in ("auto", None):
             check(vars(self), screen=1)
-        X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
+        stages = stage_order(y, self.order)
+        X, y, Z, subjects = self._training(X, y, covariates, groups, stages)
+        self.stages_ = self._numbered
         self.standardise_, rng = Standardiser(X), generator(self.random_state)
-        steps = [f"{a} to {b}" for a, b in pairwise(self.classes_)]
+        steps = [f"{a} to {b}" for a, b in pairwise(self.stages_)]
         self.boundaries_ = steps if self.form == "sequential" else ["all"]
         most: Any = self.screen
         if most == "auto":
             most = None if self.rate else np.clip(100_000 // len(y), 50, 400)
         with single_blas():
-            association = Association(X := self.standardise_(X), y, Z)
+            X = self.standardise_(X)
+            association = Association(X, y, Z, subjects)
             self.signal_, qvalues = association.signal(rng), association.qvalues()
             self._genes = np.sort(
                 np.argsort(association.pvalues()[1], kind="stable")[:most]
@@ -205,7 +213,7 @@ class OrdinalProbit(Classifier):
     def _select(self, coef: Array, probability: Array, qvalues: Array) -> Array:
         """The selected genes, as positions among the kept ones."""
         # unscreened, a sure sign vouches for a gene by itself
-        if len(qvalues) == self.n_features_in_:
+        if len(qvalues) == self.n_features_in_ and not self.paired_:
             qvalues = np.minimum(qvalues, 2 * coef.size * (1 - probability))
         designs = [self._W[rows] for rows, _ in probits(self._y, self.form)]
         credible = qvalues <= 0.05
@@ -267,32 +275,51 @@ class OrdinalProbit(Classifier):
         )
         return draws | ({} if self.rate else {"rate": full.rate[:, :, axis]})
 
-    def _design(self, X: Any, covariates: Any) -> Array:
-        X, Z = self._new(X, covariates)
+    def _design(self, X: Array, Z: Array) -> Array:
         return np.column_stack([self.standardise_(X)[:, self._genes], Z])
 
-    def predict_proba(self, X: Any, covariates: Any = None) -> Array:
-        """The probability of each stage in `classes_`, averaged over the posterior."""
-        W = self._design(X, covariates)
-        return self.predictor_.predict_proba(W)
+    def _predict(self, posterior: Posterior, X: Array, Z: Array) -> Array:
+        return posterior.predict_proba(self._design(X, Z))
+
+    def predict_proba(
+        self, X: Any, covariates: Any = None, groups: Any = None
+    ) -> Array:
+        """The probability of each of `classes_`, averaged over the posterior."""
+        check_is_fitted(self)
+        whole = partial(self._predict, self.predictor_)
+        return self._probabilities(whole, X, covariates, groups)
 
     def panel_proba(
-        self, X: Any, size: int | None = None, covariates: Any = None
+        self,
+        X: Any,
+        size: int | None = None,
+        covariates: Any = None,
+        groups: Any = None,
     ) -> Array:
-        """`predict_proba` of the selected genes, or the first `size` of `path_`,
-        briefly refitted.
-        """
-        W = self._design(X, covariates)
-        selected = np.flatnonzero(self.support_[self.order_[self._genes]])
-        return self._sample(
-            selected if size is None else self._path[:size], True
-        ).predict_proba(W)
+        """The same from the selected genes, or the first `size` of `path_`.
 
-    def latent(self, X: Any, covariates: Any = None) -> tuple[Array, Array]:
+        The panel is refitted with one short chain.
+        """
+        check_is_fitted(self)
+        selected = np.flatnonzero(self.support_[self.order_[self._genes]])
+        genes = selected if size is None else self._path[:size]
+        alone = partial(self._predict, self._sample(genes, brief=True))
+        return self._probabilities(alone, X, covariates, groups)
+
+    def latent(
+        self, X: Any, covariates: Any = None, groups: Any = None
+    ) -> tuple[Array, Array]:
         """The posterior mean score of each sample, as (sample, axis), and the K - 1
         mean cutpoints.
         """
-        W = self._design(X, covariates)
+        X, covariates, groups = aligned(X=X, covariates=covariates, groups=groups)
+        X, Z = self._new(X, covariates)
+        if self.paired_ and groups is not None:
+            subjects = subject_numbers(groups, len(X))
+            X, Z = pairs.within(X, subjects), pairs.within(Z, subjects)
+        elif self.paired_:
+            raise InputError("The model was fitted within subjects. Pass their groups.")
+        W = self._design(X, Z)
         return self.predictor_.score(W), self.predictor_.cutpoints.mean(
             axis=(0, 1), dtype=float
         )

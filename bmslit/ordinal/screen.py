@@ -11,7 +11,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError
-from bmslit.estimator import Estimator, Standardiser, generator
+from bmslit.estimator import Estimator, generator
+from bmslit.inputs import Standardiser
 from bmslit.ordinal.association import LEVEL, Association
 from bmslit.ordinal.linalg import Array, add, cholesky, compiled, dot, invert
 from bmslit.ordinal.stages import stage_order
@@ -116,14 +117,18 @@ class OrdinalScreen(SelectorMixin, Estimator):
             raise InputError(
                 "test must be 'trend' or 'any', and fdr above 0 and at most 1."
             )
-        X, y, Z = self._training(X, y, covariates, groups, stage_order(y, self.order))
+        stages = stage_order(y, self.order)
+        X, y, Z, subjects = self._training(X, y, covariates, groups, stages)
         standardise, back = Standardiser(X), np.argsort(self.order_)
-        association = Association(X := standardise(X), y, Z)
+        X = standardise(X)
+        association = Association(X, y, Z, subjects)
         slopes, pvalues = ordinal_logistic(X, y, Z)
+        if self.test == "any":
+            pvalues = association.pvalues()[1]
+        elif self.paired_:  # the regression takes its rows for independent
+            pvalues = association.pvalues()[0]
         self.coef_ = (slopes / standardise.scale)[back]
-        self.pvalues_ = (pvalues if self.test == "trend" else association.pvalues()[1])[
-            back
-        ]
+        self.pvalues_ = pvalues[back]
         self.qvalues_ = stats.false_discovery_control(self.pvalues_)
         self.signal_ = association.signal(generator(self.random_state))
         return self

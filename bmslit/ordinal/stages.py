@@ -21,6 +21,8 @@ def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
     present = list(pd.unique(labels))
     if order is None and categorical and (dtype.ordered or len(present) == 2):  # type: ignore[union-attr]
         order = dtype.categories  # type: ignore[union-attr]
+    if isinstance(order, str):
+        order = _listed(order, present)
     if order is not None:
         if absent := [label for label in present if label not in list(order)]:
             raise InputError(
@@ -34,3 +36,10 @@ def stage_order(y: Any, order: Any = None) -> np.ndarray | None:
             "last], an ordered categorical, or integers."
         )
     return None
+
+
+def _listed(order: str, present: list[Any]) -> list[Any]:
+    """The stages in a text such as "low,mid,high", as y spells them."""
+    spelling = {str(label): label for label in present}
+    names = [name.strip() for name in order.split(",")]
+    return [spelling.get(name, name) for name in names]

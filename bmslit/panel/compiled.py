@@ -14,8 +14,10 @@ import numpy as np
 from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 
+from bmslit.compiler import cached_njit
+
 FLAGS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-kernel = njit(cache=True, nogil=True, **FLAGS)
+kernel = cached_njit(nogil=True, **FLAGS)
 inlined = njit(forceinline=True, **FLAGS)
 
 NEVER = -1e300  # the log of zero; compiled code is promised that it meets no infinity

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import orth
 
+from bmslit import pairs
 from bmslit.errors import InputError
 from bmslit.estimator import Training
 from bmslit.panel.minors import Minors
@@ -32,6 +33,7 @@ class Conditional(Model):
 
     # a prediction loses more by a weak marker left out than by an idle one let in
     lean = 4 / 3
+    use_pairs = True
 
     def __init__(
         self, eta: float | None = None, nu: float = 3.0, threshold: float = 0.9
@@ -49,11 +51,14 @@ class Conditional(Model):
         self.scores_ = NormalScores(data.X)
         self.covariate_scores_ = NormalScores(data.Z)
         self.design_ = self._design(np.eye(len(classes))[data.y], data.Z)
-        nuisance = orth(self.design_[:, : -len(classes)], rcond=1e-6)
-        X, Y = (
-            A - nuisance @ (nuisance.T @ A)
-            for A in (self.scores_.scores, np.eye(len(classes))[data.y])
-        )
+        X = self.scores_.scores
+        known, Y = np.hsplit(self.design_, [-len(classes)])
+        self.blocks_ = 0
+        if data.subjects is not None:  # each subject has an intercept of its own
+            X, known, Y = (pairs.within(A, data.subjects) for A in (X, known, Y))
+            self.blocks_ = data.subjects.max() + 1
+        nuisance = orth(known, rcond=1e-6)
+        X, Y = (A - nuisance @ (nuisance.T @ A) for A in (X, Y))
         contrasts, lengths, _ = np.linalg.svd(Y, full_matrices=False)
         if (lengths > 1e-6).sum() < len(classes) - 1:
             raise InputError(
@@ -61,7 +66,7 @@ class Conditional(Model):
                 "from them."
             )
         self.contrasts_, self.information_ = contrasts[:, :-1], lengths[:-1] ** 2
-        self.dof_ = len(X) - nuisance.shape[1]
+        self.dof_ = len(X) - self.blocks_ - nuisance.shape[1]
         self.ridge_ = (
             self.nu - 1 + np.maximum(len(X) - (self.scores_.scores**2).sum(axis=0), 0)
         )
@@ -136,7 +141,8 @@ class Conditional(Model):
         precision = np.linalg.inv(W[panels[:, :, None], panels[:, None, :]])
 
         out = np.empty((len(panels), len(X), K))
-        power = (self.nu + s + self.dof_ + 1) / 2
+        # The rows of a pair mirror each other, as those of a new pair will.
+        power = (self.nu + s + self.dof_ + self.blocks_ + 1) / 2
         for k in range(K):
             design = self._design(np.eye(K)[[k] * len(X)], Z)
             spread = 1 + (design @ inverse * design).sum(axis=1)

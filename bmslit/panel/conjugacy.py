@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from bmslit.errors import InputError, listing
+from bmslit.inputs import aligned
 from bmslit.panel.moments import Moments, log_det, outer, submatrix
 
 
@@ -111,6 +112,7 @@ class Wishart:
         Each protein gets the posterior of its own noise precision, under the prior 1 /
         precision.
         """
+        X, samples = aligned(X=X, samples=samples)
         table = pd.DataFrame(_numbers("replicates", X, 2, False))
         sample = pd.factorize(np.asarray(samples))[0]
         if len(sample) != len(table) or (sample < 0).any():

@@ -71,6 +71,7 @@ class Model(BaseEstimator):
 
     evidence_: Evidence
     threshold = 0.0  # recommend a panel only if P(some marker) is at least this
+    use_pairs = False  # whether it can judge differences within subjects
     lean = 1.0  # in predictions, a panel's weight gains this factor for each member
 
     def fit(

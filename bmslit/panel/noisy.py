@@ -81,6 +81,7 @@ class NoisyPartition(Partition):
                 "per protein."
             )
         self.noise_ = psi / (nu + 1 - len(psi))
+        self._check_units(np.diag(self.noise_))
         cohorts = list(zip(self.priors_[:2], self.moments_, strict=False))
         expected = sum(m.n * (self.noise_ + p.psi / p.nu) for p, m in cohorts)
         if (

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy import stats
 from scipy.linalg import qr, solve_triangular
 
 from bmslit.errors import InputError, listing
@@ -20,6 +21,10 @@ from bmslit.panel.model import Model
 from bmslit.panel.moments import Moments, log_det
 
 MOST = 2000  # proteins; both models hold several P x P matrices
+# A prior is in the wrong units if a protein's mean is this many of its standard
+# deviations away; or if spreads are off by these factors, and by more than is RARE.
+WRONG_MEAN = 5
+SPREAD_OF_MOST, SPREAD_OF_ONE, RARE = 10, 100, 1e-6
 
 
 def blocks(
@@ -71,6 +76,7 @@ class Partition(Model):
         self, data: Training, names: np.ndarray, order: np.ndarray, classes: np.ndarray
     ) -> Self:
         samples = self._read(data, names, order, classes)
+        self._check_units(0.0)
         parts = [
             part
             for k in range(3)
@@ -110,6 +116,35 @@ class Partition(Model):
         self.priors_ = [priors[name].resolve(names, order) for name in wanted]
         self.moments_ = [Moments.of(X) for X in samples]
         return samples
+
+    def _check_units(self, noise: np.ndarray | float) -> None:
+        """Refuse a prior that rules out the data. `noise` is the noise's variances."""
+        first, second, everyone = self.moments_
+        total = np.diag(everyone.scatter) / (everyone.n - 1)
+        inside = np.diag(first.scatter + second.scatter) / max(everyone.n - 2, 1)
+        means = np.array([prior.mu for prior in self.priors_])
+        variances = np.array([np.diag(p.psi) / p.nu + noise for p in self.priors_])
+        etas = np.array([[prior.eta_for(1)] for prior in self.priors_])
+
+        distance = abs(means - everyone.mean) / np.sqrt(variances / etas + total)
+        least_nu = min(prior.nu for prior in self.priors_)
+        usual = stats.f.ppf([RARE, 1 - RARE], everyone.n - 1, least_nu)
+        smaller, larger = total / variances.min(axis=0), inside / variances.max(axis=0)
+        factor = np.where(larger > usual[1], larger, 1.0)
+        np.divide(1, smaller, out=factor, where=(smaller < usual[0]) & (total > 0))
+        allowed = (
+            SPREAD_OF_MOST if np.median(factor) > SPREAD_OF_MOST**2 else SPREAD_OF_ONE
+        )
+        wrong = (distance.min(axis=0) > WRONG_MEAN) | (factor > allowed**2)
+        if wrong.any():
+            j = wrong.argmax()
+            raise InputError(
+                f"The prior is not in the units of {listing(self.names_[wrong], 4)}. "
+                f"It expects {self.names_[j]!r} near {means[2, j]:.3g} with a standard "
+                f"deviation of {variances[2, j] ** 0.5:.3g}, and the data have "
+                f"{everyone.mean[j]:.3g} and {total[j] ** 0.5:.3g}. State the prior's "
+                "mean and precision in the data's units."
+            )
 
     def _complete(self, X: np.ndarray) -> np.ndarray:
         if (gaps := np.isnan(X).any(axis=0)).any():

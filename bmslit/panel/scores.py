@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from bmslit.estimator import Standardiser
+from bmslit.inputs import Standardiser
 
 
 class NormalScores:

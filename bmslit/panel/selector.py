@@ -1,6 +1,7 @@
 """`PanelSelector`: a model, a prior and a search, behind scikit-learn's interface."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bmslit import parallel
 from bmslit.errors import InputError, check
-from bmslit.estimator import Classifier, Prevalence, at_fdr, generator
+from bmslit.estimator import Classifier, Prevalence, Training, at_fdr, generator
 from bmslit.panel.conditional import Conditional
 from bmslit.panel.decision import DOMINANT, consensus, gains
 from bmslit.panel.exact import costs, exact_search
@@ -69,15 +70,15 @@ class PanelSelector(SelectorMixin, Classifier):
         self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     def fit(self, X: Any, y: Any, covariates: Any = None, groups: Any = None) -> Self:
-        """Markers are judged on what they add to `covariates`; samples that share a
-        group are one subject.
+        """Markers are judged on what they add to `covariates`.
+
+        `groups` names each sample's subject. Repeats count once, and subjects that
+        were seen in several classes are compared with themselves.
         """
-        data = self._training(X, y, covariates, groups)
-        self._check(P := data.X.shape[1])
-        names, self.prevalence_ = self.names_[self.order_], Prevalence(data.y, data.Z)
+        data = self.fit_model(X, y, covariates, groups)
+        P, names = data.X.shape[1], self.names_[self.order_]
+        self.prevalence_ = Prevalence(data.y, data.Z)
         with parallel.single_blas():
-            self.model_ = clone(self.model or Conditional())
-            self.model_.fit(data, self.names_, self.order_, self.classes_)
             prior = self._prior(self.size or 0, self.size or self.model_.largest(P))
             self.search_, found = self._search(prior)
         self.posterior_ = found
@@ -108,6 +109,17 @@ class PanelSelector(SelectorMixin, Classifier):
         ).iloc[rank]
         self.markers_ = self.markers_.reset_index(drop=True)
         return self
+
+    def fit_model(
+        self, X: Any, y: Any, covariates: Any = None, groups: Any = None
+    ) -> Training:
+        """The first half of `fit`: check everything and set `model_`."""
+        self.model_ = clone(self.model or Conditional())
+        data = self._training(X, y, covariates, groups, use_pairs=self.model_.use_pairs)
+        self._check(data.X.shape[1])
+        with parallel.single_blas():
+            self.model_.fit(data, self.names_, self.order_, self.classes_)
+        return data
 
     def _check(self, P: int) -> None:
         check(vars(self), search=["auto", "exact", "sampled"], mc_error=np.inf)
@@ -178,20 +190,28 @@ class PanelSelector(SelectorMixin, Classifier):
         ).any(axis=0)
         return np.array(best)[~copies].tolist()
 
-    def predict_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
-        """Class probabilities, averaged over panels by their posterior probability and
-        the model's `lean`.
+    def predict_proba(
+        self, X: Any, covariates: Any = None, groups: Any = None
+    ) -> np.ndarray:
+        """Class probabilities, averaged over panels.
+
+        A panel's weight is its posterior probability, tilted by the model's `lean`.
+        After a paired fit, `groups` says which samples to compare with each other.
         """
         check_is_fitted(self)
         weights = {
             panel: p * self.model_.lean ** len(panel)
             for panel, p in self.posterior_.mixture.items()
         }
-        return self._average(weights, X, covariates)
+        average = partial(self._average, weights)
+        return self._probabilities(average, X, covariates, groups)
 
-    def panel_proba(self, X: Any, covariates: Any = None) -> np.ndarray:
+    def panel_proba(
+        self, X: Any, covariates: Any = None, groups: Any = None
+    ) -> np.ndarray:
         """Class probabilities from the recommended panel alone."""
-        return self._average({self._members(): 1.0}, X, covariates)
+        alone = partial(self._average, {tuple(self._members()): 1.0})
+        return self._probabilities(alone, X, covariates, groups)
 
     def swaps(self) -> pd.DataFrame:
         """The share of each chosen marker's gain in evidence that each other feature
@@ -205,13 +225,9 @@ class PanelSelector(SelectorMixin, Classifier):
             shares[names[member]] = gain[1:] / max(gain[0], 1)
         return pd.DataFrame(shares, names[others])
 
-    def _members(self) -> Panel:
-        return tuple(np.flatnonzero(self.get_support()[self.order_]).tolist())
-
     def _average(
-        self, mixture: dict[Panel, float], X: Any, covariates: Any
+        self, mixture: dict[Panel, float], X: np.ndarray, Z: np.ndarray
     ) -> np.ndarray:
-        X, Z = self._new(X, covariates)
         by_size = defaultdict(list)
         for panel, weight in mixture.items():
             if weight > 1e-9:

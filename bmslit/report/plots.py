@@ -16,6 +16,8 @@ from bmslit.evaluate.validation import OURS, Validation
 from bmslit.panel.selector import PanelSelector
 from bmslit.report.style import BLUE, COLORS, GREY, RED, axes, plain
 
+LEGIBLE = 12  # the most classes that fit in a legend, or under a small plot
+
 
 def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each feature's own change against its own significance, from
@@ -137,16 +139,16 @@ def panel_sizes(selector: PanelSelector, ax: Axes | None = None) -> Axes:
 
 def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
     """One feature's prepared values, with a dot for each subject."""
-    ax, (means, y), K = (
-        axes(ax),
-        by_subject(analysis.X[[marker]], analysis.study),
-        len(analysis.classes),
-    )
+    ax, K = axes(ax), len(analysis.classes)
+    means, y = by_subject(analysis.X[[marker]], analysis.study)
     values = means[marker].to_numpy()
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(y))
     ax.scatter(
         y + jitter, values, 9, [COLORS[k % len(COLORS)] for k in y], alpha=0.55, lw=0
     )
+    if analysis.study.paired:
+        for rows in means.groupby(level=0).indices.values():
+            ax.plot((y + jitter)[rows], values[rows], color=GREY, lw=0.4, zorder=0)
     seen = [values[(y == k) & np.isfinite(values)] for k in range(K)]
     ax.boxplot(
         seen,
@@ -161,6 +163,8 @@ def by_class(analysis: Analysis, marker: str, ax: Axes | None = None) -> Axes:
     ax.set_xticks(
         range(K), names, rotation=35 * crowded, ha="right" if crowded else "center"
     )
+    if K > LEGIBLE:
+        ax.set(xticks=[], xlabel=f"the {K} classes, in order")
     ax.set_title(plain(marker, 24), size=9)
     return ax
 
@@ -191,11 +195,12 @@ def roc(validation: Validation, ax: Axes | None = None) -> Axes:
             np.r_[0, grid],
             np.r_[0, true],
             lw=1.2 if i or len(classes) > 2 else 2,
-            zorder=9 - i,
+            zorder=2 + len(curves) - i,
         )
     ax.plot([0, 1], [0, 1], ":", color=GREY)
     ax.set(xlabel="1 − specificity", ylabel="sensitivity", aspect=1)
-    ax.legend(lines, curves, loc="lower right", fontsize=7.5)
+    if len(curves) <= LEGIBLE:
+        ax.legend(lines, curves, loc="lower right", fontsize=7.5)
     return ax
 
 
@@ -237,17 +242,14 @@ def confusion(validation: Validation, ax: Axes | None = None) -> Axes:
         vmin=0,
         vmax=1,
         cmap="Blues",
-        annot=True,
+        annot=len(names) <= LEGIBLE,
+        xticklabels=names,
+        yticklabels=names,
         fmt=".0%",
         cbar=False,
         square=True,
         ax=ax,
     )
-    ax.set(
-        xlabel="predicted class",
-        ylabel="true class",
-        xticklabels=names,
-        yticklabels=names,
-    )
+    ax.set(xlabel="predicted class", ylabel="true class")
     ax.tick_params(length=0, axis="y", rotation=0)
     return ax

@@ -2,7 +2,7 @@
 share.
 """
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
@@ -16,33 +16,10 @@ from bmslit.panel.noisy import NoisyPartition
 from bmslit.panel.partition import Partition
 from bmslit.panel.priors import PanelPrior
 from bmslit.panel.selector import PanelSelector
-from bmslit.study import Study, load_example, read_study
+from bmslit.report.reading import read
+from bmslit.study import Study
 
-READING = [
-    "label",
-    "samples",
-    "control",
-    "classes",
-    "order",
-    "covariates",
-    "subject",
-    "normalize",
-    "missing",
-]
 PAPER: dict[str, type[Partition]] = {"partition": Partition, "noisy": NoisyPartition}
-
-
-def read(options: Options) -> Study:
-    if options.table and options.example:
-        raise InputError("Give a table or --example, not both.")
-    reading = {name: getattr(options, name) for name in READING}
-    if options.table:
-        study = read_study(options.table, **reading)
-    else:
-        study = load_example(options.example or "alzheimer", **reading)
-    if options.model in PAPER:  # their priors are in the table's own units
-        study = replace(study, log=False, normalize=options.normalize or "none")
-    return study
 
 
 def model_name(options: Options, study: Study) -> str:
@@ -107,6 +84,13 @@ def analyse(options: Options, study: Study | None = None) -> Analysis:
     study = study or read(options)
     parallel.connect(options.scheduler)
     return Analysis(study, estimator(options, study))
+
+
+def check_prior(options: Options, study: Study) -> None:
+    """Refuse a partition model whose prior does not suit the study."""
+    X = study.preparation().fit_transform(study.X)
+    selector = estimator(options, study)
+    selector.fit_model(X.fillna(X.mean()), study.y, study.covariates, study.groups)
 
 
 def headline(analysis: Analysis) -> str:

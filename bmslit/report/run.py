@@ -7,7 +7,7 @@ import logging
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import jupytext
@@ -22,9 +22,24 @@ from bmslit.errors import InputError
 from bmslit.options import Options
 from bmslit.report import folder
 from bmslit.report.book import NOTEBOOKS
-from bmslit.report.page import templates, to_html
+from bmslit.report.page import templates
 
-ALWAYS = ["report.html", "report.ipynb", "markers.csv", folder.SUMMARY]
+
+def _template() -> nbformat.NotebookNode:
+    """The report notebook, with the defaults of `Options` in its parameters cell.
+
+    Whoever has run the notebook by hand may have saved their own values there.
+    """
+    notebook = jupytext.read(NOTEBOOKS / "report.py")
+    notebook.metadata.pop("jupytext", None)  # a report's copy is paired with nothing
+    tagged = {"parameters", "injected-parameters"}
+    cells = [c for c in notebook.cells if not tagged & set(c.metadata.get("tags", []))]
+    defaults = [f"{name} = {value!r}" for name, value in asdict(Options()).items()]
+    parameters = nbformat.v4.new_code_cell("\n".join(defaults))
+    parameters.metadata["tags"] = ["parameters"]
+    first_code = [cell.cell_type for cell in cells].index("code")
+    notebook.cells = [*cells[:first_code], parameters, *cells[first_code:]]
+    return notebook
 
 
 def build(options: Options) -> dict[str, str]:
@@ -38,7 +53,7 @@ def build(options: Options) -> dict[str, str]:
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         notebook = papermill.execute_notebook(
-            jupytext.read(NOTEBOOKS / "report.py"),
+            _template(),
             None,
             replace(options, out=None).given(),
             kernel_name="python3",
@@ -66,11 +81,9 @@ def build(options: Options) -> dict[str, str]:
             files |= output.get("data", {}).pop(folder.ATTACHED, {})
     if not files:  # papermill returns early, without an error, on Ctrl-C
         raise KeyboardInterrupt
-    title = json.loads(files[folder.SUMMARY])["title"]
-    return files | {
-        "report.html": to_html(notebook, title, code=False),
-        "report.ipynb": nbformat.writes(notebook),
-    }
+    for caution in json.loads(files[folder.SUMMARY])["cautions"]:
+        print(f"Caution: {caution}", file=sys.stderr)
+    return files | {folder.NOTEBOOK: nbformat.writes(notebook)}
 
 
 def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
@@ -84,10 +97,10 @@ def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
         else {out: options}
     )
     for path, job in jobs.items():
-        folder.check(path, ALWAYS + ["predictions.csv"] * bool(job.predict))
+        folder.check(path, [*folder.report_files(bool(job.predict)), folder.NOTEBOOK])
     if not batch:
-        folder.publish({out: build(options)})
-        return out / "report.html"
+        _publish({out: build(options)})
+        return out / folder.PAGE
 
     folder.check(out, ["index.html", folder.SUMMARY])
     parallel.connect(options.scheduler)
@@ -105,7 +118,7 @@ def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
     index = templates.get_template("index.html").render(
         title=options.name or "Marker reports", reports=summaries
     )
-    folder.publish(
+    _publish(
         built
         | {
             out: {
@@ -115,6 +128,11 @@ def write_reports(options: Options, batch: Sequence[Options] = ()) -> Path:
         }
     )
     return out / "index.html"
+
+
+def _publish(folders: dict[Path, dict[str, str]]) -> None:
+    for saved in folder.publish(folders):
+        print(f"The earlier report was moved to {saved}", file=sys.stderr)
 
 
 def _named(name: str, options: Options) -> dict[str, str]:

@@ -4,7 +4,8 @@ templates/sections.html.
 
 import json
 import platform
-from dataclasses import replace
+from base64 import b64encode
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
@@ -14,7 +15,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import yaml
-from IPython.display import HTML, Image, display
+from IPython.display import display
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from bmslit.evaluate.analysis import Analysis
 from bmslit.evaluate.cohort import Prediction
@@ -22,8 +25,9 @@ from bmslit.evaluate.validation import OURS, PANEL, Validation
 from bmslit.options import Options
 from bmslit.ordinal.association import SHUFFLES
 from bmslit.report import folder
-from bmslit.report.page import templates
+from bmslit.report.page import templates, to_html
 from bmslit.report.request import as_csv, headline, model_name
+from bmslit.study.cautions import Caution
 
 LIBRARIES = ["bmslit", "numpy", "scipy", "numba", "pandas", "scikit-learn"]
 
@@ -65,12 +69,14 @@ class Report:
         options: Options,
         analysis: Analysis,
         validation: Validation,
-        cautions: list[str],
+        warnings: list[str],
     ) -> None:
         self.options = options
         self.analysis = analysis
         self.validation = validation
         study = analysis.study
+        self.outputs: list[NotebookNode] = []
+        cautions = [*study.cautions, *(Caution("model", text) for text in warnings)]
         self.summary: dict[str, Any] = {
             "title": options.name or " versus ".join(analysis.classes[::-1]),
             "answer": headline(analysis),
@@ -89,8 +95,9 @@ class Report:
                 str(name): row.dropna().to_dict()
                 for name, row in validation.scores.iterrows()
             },
-            "cautions": cautions
-            + [note for note in study.notes if "overstated" in note],
+            "paired": analysis.paired,
+            "cautions": [caution.text for caution in cautions],
+            "caution_details": [asdict(caution) for caution in cautions],
             "notes": analysis.notes,
             "parameters": replace(options, out=None).given() | {"seed": options.seed},
             "checksums": study.checksums,
@@ -129,7 +136,8 @@ class Report:
         text = getattr(
             templates.get_template("sections.html").make_module(known), section
         )(**more)
-        display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'))
+        html = f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
+        self._show("text/html", html)
 
     def figure(self, caption: str) -> None:
         """Show the current figure, at twice the screen's resolution, with its
@@ -138,24 +146,28 @@ class Report:
         figure, png = plt.gcf(), BytesIO()
         figure.savefig(png, dpi=200, metadata={"Software": None})
         plt.close(figure)
-        display(
-            Image(
-                png.getvalue(),
-                width=round(100 * figure.get_figwidth()),
-                alt=caption.split(". ")[0],
-            )
-        )
+        image = b64encode(png.getvalue()).decode()
+        width = round(100 * figure.get_figwidth())
+        self._show("image/png", image, width=width, alt=caption.split(". ")[0])
         self.say("caption", text=caption)
 
+    def _show(self, kind: str, content: str, **about: Any) -> None:
+        """Display something in the notebook, and keep it for the page."""
+        data, metadata = {kind: content}, {kind: about}
+        display(data, metadata=metadata, raw=True)
+        self.outputs.append(new_output("display_data", data, metadata=metadata))
+
     def deliver(self) -> None:
-        """Write the files into `out`; without one, attach them to the notebook, for
-        `bmslit report`.
-        """
+        """Write the files into `out`; or attach them, for the command to write."""
+        shown = new_notebook(cells=[new_code_cell(outputs=self.outputs)])
         files = self.files | {
-            folder.SUMMARY: json.dumps(self.summary, default=np.generic.item)
+            folder.PAGE: to_html(shown, self.summary["title"], code=False),
+            folder.SUMMARY: json.dumps(self.summary, default=np.generic.item),
         }
         if self.options.out:
-            folder.publish({Path(self.options.out): files})
+            out = Path(self.options.out).expanduser()
+            for saved in folder.publish({out: files}, keep=[folder.NOTEBOOK]):
+                print(f"The earlier report was moved to {saved}")
         else:
             display({"text/plain": ", ".join(files), folder.ATTACHED: files}, raw=True)
 

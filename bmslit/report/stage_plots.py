@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bmslit.inputs import aligned
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.report.style import BLUE, COLORS, GREY, RED, axes, plain
 
@@ -63,12 +64,14 @@ def plot_latent(
     covariates: Any = None,
     boundary: int = 0,
     ax: Axes | None = None,
+    groups: Any = None,
 ) -> Axes:
     """The samples along a latent axis, with its cutpoints. Stages that a boundary does
     not judge are grey.
     """
-    ax, (scores, cutpoints) = axes(ax), model.latent(X, covariates)
-    stage = pd.Index(model.classes_).get_indexer(np.asarray(y))
+    X, y = aligned(X=X, y=y)
+    ax, (scores, cutpoints) = axes(ax), model.latent(X, covariates, groups)
+    stage = pd.Index(model.stages_).get_indexer(np.asarray(y))
     colors = [COLORS[k % len(COLORS)] if k >= boundary else GREY for k in stage]
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(stage))
     ax.scatter(
@@ -77,7 +80,7 @@ def plot_latent(
     for cutpoint in cutpoints[[boundary]] if model.form == "sequential" else cutpoints:
         ax.axvline(cutpoint, color="black", linestyle="--", linewidth=0.8)
     ax.set_yticks(
-        range(len(model.classes_)), [plain(name, 20) for name in model.classes_]
+        range(len(model.stages_)), [plain(name, 20) for name in model.stages_]
     )
     ax.set(xlabel="latent score (dashed: cutpoint)", title=_title(model, boundary))
     return ax

@@ -60,6 +60,8 @@ def _olink_long(grid: Grid) -> Table:
     return replace(
         pivot(grid, sample, names, *grid.quantity("NPX")),
         format="Olink NPX, long",
+        missing="random",
+        normalize="none",
         log=False,
     )
 
@@ -85,7 +87,9 @@ def _olink_wide(whole: Grid, id_row: int, assay_row: int) -> Table:
     table = assemble(
         grid, *grid.numbers(keep), sample, marker_names(ids[keep], assays[keep]), about
     )
-    return replace(table, format="Olink NPX, wide", log=False)
+    return replace(
+        table, format="Olink NPX, wide", missing="random", normalize="none", log=False
+    )
 
 
 def _somascan(whole: Grid, tags: list[str]) -> Table:
@@ -135,7 +139,10 @@ def _somascan(whole: Grid, tags: list[str]) -> Table:
     )
     levelled = not steps or re.search("(?i)anmlSMP|medNorm(?!Int)", steps)
     return replace(
-        table, format="SomaScan adat", normalize="none" if levelled else "median"
+        table,
+        format="SomaScan adat",
+        missing="random",
+        normalize="none" if levelled else "median",
     )
 
 

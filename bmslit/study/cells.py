@@ -30,6 +30,7 @@ DASHES = {"-", "--", "–", "—", "."}
 NO_NUMBER = (
     UNKNOWN | DASHES | {"none", "nd", "n.d.", "n/d", "filtered", "no data", "excluded"}
 )
+DATE = re.compile(r"(\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4})([ T].*)?")
 TOO_LOW = re.compile(
     r"(oor ?)?[<≤].*|below .*|b?l?lo[dq]|b[dq]l|bl[dq]|not detected|undetect(ed|able)"
 )

@@ -212,7 +212,7 @@ def _frame(frame: pd.DataFrame, name: str) -> Grid:
         raise InputError(f"{name} is empty. Give a DataFrame with rows and columns.")
     within(name, cells=frame.size)
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.reset_index(
+        frame = frame.copy().reset_index(
             names=[name or "" for name in frame.index.names], allow_duplicates=True
         )
     cells = np.where(frame.isna(), "", frame.to_numpy(object))

@@ -24,6 +24,7 @@ class Clues:
     features: Collection[str]  # those of the study that a second cohort is read for
     # every name in the sample sheet, as `loose` gives it
     samples: Collection[tuple[str, ...]]
+    unwanted: Collection[str]  # columns to leave out, whatever they hold
 
     def support(self, across: list[str], down: list[str]) -> float:
         """How well it fits that `across` names the variables and `down` the samples."""
@@ -166,6 +167,7 @@ def _wide(
     described |= _serial(
         values, first=not turned and not (described & ~header.isin(roles)).any()
     )
+    described |= header.isin([find(head, name) for name in clues.unwanted])
     described &= ~header.isin(clues.features)
     for i, j in np.argwhere(((kinds == TEXT) | (kinds == UNFIT)) & ~described)[:1]:
         raise grid.not_a_number(j, rows[i]) if turned else grid.not_a_number(rows[i], j)

@@ -1,9 +1,10 @@
-"""From values as read to values fit for a model: logs, normalisation and gaps. Labels
-are never used.
+"""From values as read to values fit for a model: logs, normalisation and gaps.
+
+Labels are never used.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,89 +13,61 @@ from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError, check, listing
 from bmslit.estimator import Estimator
+from bmslit.study.scale import LARGEST_LOG, MOST, are_counts, looks_raw, observed
 
-LARGEST_LOG = 100  # no logarithm of a measurement, and no percentage, is larger
 FEWEST_VALUES = 3  # a feature that was measured less often says nothing
-
-
-def observed(summary: Callable[..., Any], X: np.ndarray, axis: int = 0) -> np.ndarray:
-    """One of NumPy's nan-summaries, without its warning (which threads cannot silence)
-    where all is NaN.
-    """
-    empty = np.isnan(X).all(axis, keepdims=True)
-    return np.where(
-        empty.squeeze(axis),
-        np.nan,
-        summary(np.where(empty, 0, X) if empty.any() else X, axis),
-    )
-
-
-def looks_raw(X: np.ndarray) -> bool:
-    """Whether the values are amounts on a linear scale, and not logarithms or
-    fractions.
-    """
-    seen = X[np.isfinite(X)]
-    if not seen.size or np.mean(seen < 0) > 0.1 or seen.max() <= 1:
-        return False
-    X = X[:, observed(np.nanstd, X) > 0]
-    if not X.size:
-        return False
-    centred = X - np.nanmean(X, axis=0)
-    skewed = (
-        np.nanmedian(
-            np.nanmean(centred**2 * centred, axis=0) / np.nanvar(X, axis=0) ** 1.5
-        )
-        > 0.75
-    )
-    large = np.mean(seen > LARGEST_LOG) > 0.02
-    if seen.min() < 0:  # intensities with a background subtracted
-        return bool(large and (skewed or seen.mean() > 2 * np.median(seen)))
-    counts = seen.max() > 10 and (seen == seen.round()).all()
-    # logarithms vary less
-    spread = np.nanmedian(np.nanstd(X, axis=0) - 0.25 * np.nanmean(X, axis=0)) > 0
-    return bool(
-        large or skewed and spread and (seen.min() > 0 or counts or seen.max() > 30)
-    )
+FEWEST_REFERENCES = 20  # features whose median gives a sample's level, if there are
+FEW_READS = 10  # a smaller count shows the library's depth more than the gene's level
+FAR_FROM_ZERO = 5  # logged intensities lie above this, so among them 0 is not a value
 
 
 def just_below(X: np.ndarray) -> np.ndarray:
-    """For each column, its smallest value less half a standard deviation (less 1, if it
-    does not vary).
-    """
+    """Each column's smallest value, less half its standard deviation (or else 1)."""
     spread = observed(np.nanstd, X)
     return np.fmin.reduce(X) - np.where(spread > 1e-12, spread / 2, 1.0)
 
 
 def under_limit(X: np.ndarray) -> np.ndarray:
-    """For each column, the number that stands for '<LOD': just below the rest, and
-    positive if they are.
-    """
+    """Each column's number for '<LOD': just below the rest, and of their sign."""
     half = np.fmin.reduce(X) / 2
     return np.fmax(just_below(X), np.where(half >= 0, half, np.nan))
 
 
 class Prepare(TransformerMixin, Estimator):
-    """Takes logs, levels the samples, fills values below the detection limit and drops
-    empty features.
+    """Takes logs, levels the samples, fills undetected values and drops empty features.
 
     Parameters
     ----------
     log : "auto", True or False
         Take log2; "auto" does so if the values look like raw amounts.
     normalize : "none" or "median"
-        "median" shifts each sample by its median difference from the features' training
-        medians.
+        "median" shifts each sample by its median difference from the training medians
+        of the best-measured features.
     missing : "random" or "low"
         "low" puts a gap just below the feature's smallest training value; "random"
         leaves it NaN.
+    as_is : names
+        Columns that the instrument did not measure, such as age. They stay as they are.
+    common_limit : bool
+        After levelling, treat as undetected whatever the weakest samples could not have
+        detected. Otherwise a sample's gaps still show how much of it was loaded.
     """
 
     def __init__(
-        self, log: bool | str = "auto", normalize: str = "none", missing: str = "random"
+        self,
+        log: bool | str = "auto",
+        normalize: str = "none",
+        missing: str = "random",
+        as_is: Sequence[str] = (),
+        common_limit: bool = False,
     ) -> None:
-        self.log, self.normalize, self.missing = log, normalize, missing
+        self.log = log
+        self.normalize = normalize
+        self.missing = missing
+        self.as_is = as_is
+        self.common_limit = common_limit
 
-    def fit(self, X: Any, y: Any = None) -> "Prepare":
+    def fit(self, X: Any, y: Any = None) -> Self:
         check(
             vars(self),
             log=["auto", True, False],
@@ -105,94 +78,148 @@ class Prepare(TransformerMixin, Estimator):
         values = frame.to_numpy(float)
         self.columns_ = frame.columns
         self.n_features_in_ = frame.shape[1]
-        self.logged_ = looks_raw(values) if self.log == "auto" else bool(self.log)
-        self.log_columns_ = self.logged_ & (np.mean(values < 0, axis=0) <= 0.25)
-        # Among logged intensities, which lie far above zero, a zero also stands for
-        # "not detected".
-        others = values[np.isfinite(values) & (values != 0)]
-        far = others.size > 0 and others.min() > 5 and others.max() <= LARGEST_LOG
-        self.zero_is_low_ = self.log_columns_ | far
+        self.assayed_ = ~frame.columns.isin(self.as_is)
+        assays = values if self.assayed_.all() else values[:, self.assayed_]
+        self._fit_scale(values, assays)
 
         values, low = self._scale(values)
-        self.centre_ = (
-            observed(np.nanmedian, values) if self.normalize == "median" else None
-        )
         filled = np.where(low, -np.inf, values)
+        self.centre_ = None
+        self.limit_ = None
+        if self.normalize == "median":
+            self._fit_levels(values, low, are_counts(assays))
+        levelled, low = self._level(values, low)
+        clipped = np.where(low, -np.inf, levelled)
+
         varies = np.fmax.reduce(filled) > np.fmin.reduce(filled)
-        self.kept_ = varies & (
-            np.isfinite(values).sum(axis=0) >= min(FEWEST_VALUES, len(values) // 2)
-        )
+        varies &= np.fmax.reduce(clipped) > np.fmin.reduce(clipped)
+        measured = np.isfinite(clipped).sum(axis=0)
+        self.kept_ = varies & (measured >= min(FEWEST_VALUES, len(values) // 2))
         if not self.kept_.any():
             raise InputError(
                 "Every feature is constant or almost never measured. Check the "
                 "table's values."
             )
-        values = self._level(values)
-        self.floor_ = np.where(
-            self.log_columns_, np.fmin.reduce(values) - 1, just_below(values)
-        )
+        halved = np.fmin.reduce(levelled) - 1
+        self.floor_ = np.where(self.in_logs_, halved, just_below(levelled))
         self.dropped_ = list(frame.columns[~self.kept_])
-        self.notes_ = list(
-            self._notes(low[:, self.kept_], np.isnan(filled[:, self.kept_]))
-        )
+        gaps = np.isnan(clipped[:, self.kept_])
+        self.notes_ = list(self._notes(low[:, self.kept_], gaps))
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """Features are matched by name. Those that a cohort lacks stay NaN: not
-        measured is not low.
+        """Features are matched by name.
+
+        Those that `read_cohort` found absent stay NaN: not measured is not low.
         """
-        check_is_fitted(self)
-        frame = pd.DataFrame(X)
-        absent = getattr(X, "attrs", {}).get("absent", ())
-        measured = self.columns_.isin(frame.columns) & ~self.columns_.isin(absent)
-        if not measured.any():
-            raise InputError(
-                f"The table has none of the fitted features, {listing(self.columns_)}."
-            )
-        values, low = self._scale(frame.reindex(columns=self.columns_).to_numpy(float))
-        values = np.where(low & measured, self.floor_, self._level(values))
-        return pd.DataFrame(
-            values[:, self.kept_], frame.index, self.columns_[self.kept_]
-        )
+        frame = self._fitted_columns(X)
+        absent = frame.attrs.get("absent", ())
+        values, low = self._level(*self._scale(frame.to_numpy(float)))
+        values = np.where(low & ~self.columns_.isin(absent), self.floor_, values)
+        np.exp2(values, out=values, where=self.in_logs_ & ~self.log_columns_)
+        kept = self.columns_[self.kept_]
+        prepared = pd.DataFrame(values[:, self.kept_], frame.index, kept)
+        prepared.attrs = frame.attrs
+        return prepared
+
+    def levels(self, X: Any) -> np.ndarray:
+        """The shift that `normalize="median"` takes from each sample."""
+        values, _ = self._scale(self._fitted_columns(X).to_numpy(float))
+        return self._shifts(values)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.columns_[self.kept_].to_numpy(object)
 
+    def _fitted_columns(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        if not isinstance(X, pd.DataFrame):
+            values = np.asarray(X, float)
+            if values.shape[1:] != self.columns_.shape:
+                raise InputError(
+                    f"X has the shape {values.shape}, but Prepare was fitted to rows "
+                    f"of {self.n_features_in_} features."
+                )
+            return pd.DataFrame(values, columns=self.columns_)
+        if X.columns.equals(self.columns_):
+            return X
+        if lacking := listing(self.columns_[self.kept_].difference(X.columns)):
+            raise InputError(
+                f"The table lacks the fitted features {lacking}. Add them, or use "
+                "read_cohort and predict_cohort, which refit the model without them."
+            )
+        return X.reindex(columns=self.columns_)
+
+    def _fit_scale(self, values: np.ndarray, assays: np.ndarray) -> None:
+        """Decide which columns are logged, and in which a zero means undetected."""
+        positive = self.assayed_ & (np.mean(values < 0, axis=0) <= 1 - MOST)
+        self.logged_ = looks_raw(assays) if self.log == "auto" else bool(self.log)
+        self.log_columns_ = self.logged_ & positive
+        # Amounts are levelled by division, so in logs, even if they are to stay linear.
+        divide = self.log is False and self.normalize == "median" and looks_raw(assays)
+        self.in_logs_ = (self.logged_ or divide) & positive
+
+        nonzero = np.where(values == 0, np.nan, values)
+        far = np.fmin.reduce(nonzero) > FAR_FROM_ZERO
+        far &= (np.fmax.reduce(nonzero) <= LARGEST_LOG) & self.assayed_
+        logged_already = far.sum() > MOST * np.isfinite(nonzero).any(axis=0).sum()
+        self.zero_is_low_ = self.in_logs_ | (far & logged_already)
+
     def _scale(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values on the scale of the analysis, and where they are below the
-        detection limit.
-        """
+        """The values on the scale of the analysis, and where they are undetected."""
         zero = (X <= 0) & self.zero_is_low_
         X = np.where(zero, np.nan, X)
-        np.log2(X, out=X, where=self.log_columns_)
-        return X, np.isnan(X) if self.missing == "low" else zero
+        np.log2(X, out=X, where=self.in_logs_)
+        return X, np.isnan(X) & self.assayed_ if self.missing == "low" else zero
 
-    def _level(self, X: np.ndarray) -> np.ndarray:
-        if self.centre_ is None:
-            return X
-        alike = self.log_columns_ == self.logged_
-        return X - np.outer(
-            np.nan_to_num(observed(np.nanmedian, (X - self.centre_)[:, alike], 1)),
-            alike,
-        )
+    def _fit_levels(self, X: np.ndarray, low: np.ndarray, counts: bool) -> None:
+        self.centre_ = observed(np.nanmedian, X)
+        self.levelled_ = self.in_logs_ if self.in_logs_.any() else self.assayed_
+
+        # A feature near its limit is seen only where it is high, so it hides a shift.
+        complete = np.where(self.levelled_, 1 - low.mean(axis=0), -1)
+        enough = np.sort(complete)[-FEWEST_REFERENCES:].min()
+        self.references_ = self.levelled_ & (complete >= min(enough, 0.95))
+        if counts and self.references_.sum() >= 2 * FEWEST_REFERENCES:
+            typical = np.nanmedian(self.centre_[self.references_])
+            self.references_ &= self.centre_ >= typical
+
+        if self.common_limit:
+            limit = np.where(low.any(axis=0), np.fmin.reduce(X), -np.inf)
+            if counts and self.in_logs_.any():
+                limit = np.full(X.shape[1], np.log2(FEW_READS))
+            weakest = np.quantile(self._shifts(X), 0.05)
+            self.limit_ = np.where(self.levelled_, limit - weakest, -np.inf)
+
+    def _shifts(self, X: np.ndarray) -> np.ndarray:
+        departures = (X - self.centre_)[:, self.references_]
+        return np.nan_to_num(observed(np.nanmedian, departures, 1))
+
+    def _level(self, X: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.centre_ is not None:
+            X = X - np.outer(self._shifts(X), self.levelled_)
+        if self.limit_ is None:
+            return X, low
+        faint = self.limit_ > X
+        return np.where(faint, np.nan, X), low | faint
 
     def _notes(self, low: np.ndarray, gaps: np.ndarray) -> Iterator[str]:
         if self.logged_:
-            yield (
-                f"The raw amounts of {self.log_columns_.sum():,} features were "
-                "logged (log2)."
-            )
+            count = self.log_columns_.sum()
+            yield f"The raw amounts of {count:,} features were logged (log2)."
         else:
             yield (
-                "The values were used on the scale that they came in; "
-                "no logarithm was taken."
+                "The values were used on the scale that they came in; no logarithm "
+                "was taken."
             )
         if self.centre_ is not None:
             yield f"Each of the {len(low):,} samples was normalised to a common median."
         if low.any():
+            limit = "the detection limit"
+            if self.limit_ is not None:
+                limit += " of the weakest samples"
             yield (
-                f"{low.sum():,} values ({low.mean():.1%}) were taken as below the "
-                "detection limit, and set just below the feature's smallest value."
+                f"{low.sum():,} values ({low.mean():.1%}) were taken as below {limit}, "
+                "and set just below the feature's smallest value."
             )
         if gaps.any():
             yield (

@@ -9,14 +9,18 @@ import numpy as np
 import pandas as pd
 
 from bmslit.errors import InputError, check, listing, suggest
-from bmslit.study import design
+from bmslit.study import roles
 from bmslit.study.cells import categories, clean
+from bmslit.study.checks import Source, check_design
+from bmslit.study.checks.subjects import find_subjects
+from bmslit.study.covariates import covariate
 from bmslit.study.labels import choose_classes, column_of, names_in, obvious_label
 from bmslit.study.names import find
-from bmslit.study.source import measurements, read_table
+from bmslit.study.source import measurements, read_table, without_codes
 from bmslit.study.study import Study
 from bmslit.study.table import tell
 
+LOG = {"yes": True, "no": False, True: True, False: False}
 EXAMPLES = Path(__file__).parent / "examples"
 
 
@@ -32,6 +36,9 @@ def read_study(
     subject: str | None = None,
     normalize: str | None = None,
     missing: str = "auto",
+    log: bool | str = "auto",
+    include: Any = None,
+    exclude: Any = None,
 ) -> Study:
     """Read a table or an instrument's export. Bad input raises `InputError`.
 
@@ -45,61 +52,74 @@ def read_study(
     classes : the classes to compare; samples of the others are left out
     order : the classes as stages, lowest first
     covariates : columns that markers must add to, such as age or site
-    subject : the column that links repeated samples of one subject
-    normalize : "none" or "median"; by default, "median" only for formats that are not
-        normalised
-    missing : what a gap means, "low" or "random"; by default, what it means in the
-        format
+    subject : the column that links repeated samples; by default, what the values show
+    normalize : "none" or "median"; by default, "median" for counts and for wide tables
+        that the instrument's software has not normalised
+    missing : what a gap means, "low" or "random"; by default, what the format or the
+        values show
+    log : "yes" or "no" (or True or False), to overrule the choice of a logarithm
+    include : columns such as age, to offer as markers although they are not assays
+    exclude : columns to leave out
     """
     check(
         locals(),
         ["normalize"],
         normalize=["none", "median"],
         missing=["auto", "low", "random"],
+        log=["auto", *LOG],
     )
-    label, subject = (
-        None if name is None else clean(name) for name in (label, subject)
-    )
+    label = None if label is None else clean(label)
+    subject = None if subject is None else clean(subject)
     covariates = list(dict.fromkeys(names_in(covariates)))
-    roles = [name for name in [*covariates, subject, label] if name]
-    table = read_table(source, samples, roles)
-    column = column_of(
-        table, label or str(obvious_label(table, roles, required=True)), "--label"
-    )
+    taken = [name for name in [*covariates, subject, label] if name]
+    table = read_table(source, samples, taken, unwanted=names_in(exclude))
+    excluded = roles.resolve(table, names_in(exclude), "--exclude")
+    included = roles.resolve(table, names_in(include), "--include")
+
+    label = label or obvious_label(table, [*taken, *excluded], required=True)
+    column = column_of(table, str(label), "--label")
+    _check_one_use([*taken, str(column.name)], included, excluded)
+    coding = roles.codings(table, included)
+    table = roles.bring_in(roles.set_aside(table, excluded), coding)
+    codes = without_codes(table)
+    table = roles.only_measurements(table, keep=included)
     if order is None and control is None:
         order = _declared_order([samples, getattr(source, "obs", source)], column)
     y = choose_classes(table, column, control, classes, order)
-    groups = design.subjects(table, subject, y, [*covariates, str(y.name)])
-    design.check_sizes(y, groups, table.name)
-    adjusting = [design.covariate(table, name, y) for name in covariates]
-    for covariate in adjusting:
-        design.check_confounding(covariate, y, groups, table.name)
 
-    unused = (
-        name
-        for name in table.spare
-        if name not in (y.name, getattr(groups, "name", None))
-    )
-    tell(
-        table.notes,
-        "Columns taken as ids or descriptions of the samples, not as features",
-        unused,
-    )
+    adjusting = [covariate(table, name, y.index) for name in covariates]
+    unused = [name for name in table.spare if name not in [y.name, *coding, *excluded]]
+    what = "Columns taken as ids or descriptions of the samples, not as features"
+    tell(table.notes, what, unused)
+    tell(table.notes, "Columns left out by --exclude", excluded)
     X, below = measurements(table, y.index)
-    X = design.screen(X, y, table, hint=missing == "auto" and table.missing == "random")
-    return Study(
+    study = Study(
         X=X,
         y=y,
         covariates=pd.concat(adjusting, axis=1) if adjusting else None,
-        groups=groups,
         format=table.format,
         missing=table.missing if missing == "auto" else missing,
         normalize=normalize or table.normalize,
         notes=table.notes,
         checksums=_checksums(source, samples),
-        log=table.log,
-        below_limit=below[X.columns],
+        log=LOG.get(log, table.log),
+        below_limit=below,
+        about=table.about.loc[y.index],
+        included=coding,
     )
+    named = column_of(table, subject, "--subject")[y.index] if subject else None
+    written = table.X.loc[y.index] if below.any(axis=None) else X
+    return check_design(study, Source(table.name, named, excluded, written, codes))
+
+
+def _check_one_use(taken: list[str], included: list[str], excluded: list[str]) -> None:
+    twice = [name for name in [*included, *excluded] if find(taken, name)]
+    twice += [name for name in included if name in excluded]
+    if twice:
+        raise InputError(
+            f"{listing(twice)} is given two uses. Name a column in only one of "
+            "--label, --subject, --covariates, --include and --exclude."
+        )
 
 
 def read_cohort(
@@ -110,11 +130,13 @@ def read_cohort(
     """
     known = pd.DataFrame() if like.covariates is None else like.covariates
     subject = [] if like.groups is None else [str(like.groups.name)]
-    roles = [*known, *subject]
+    taken = [*known, *subject]
     table = read_table(
-        source, samples, [*roles, label or str(like.y.name)], like.X.columns
+        source, samples, [*taken, label or str(like.y.name)], like.X.columns
     )
     table.X.columns = _respell(table.X.columns, like.X.columns)
+    table = roles.bring_in(table, like.included)
+    without_codes(table, like.X)
     absent = like.X.columns.difference(table.X.columns, sort=False)
     if len(absent) == like.X.shape[1]:
         raise InputError(
@@ -131,7 +153,7 @@ def read_cohort(
     # the study's own label column may be absent
     if label is None or find([str(like.y.name)], label):
         label = find(table.about, str(like.y.name)) or obvious_label(
-            table, roles, required=False
+            table, taken, required=False
         )
     labels = (
         categories(column_of(table, label, "--label")) if label else [np.nan] * len(X)
@@ -144,10 +166,7 @@ def read_cohort(
         y[foreign],
     )
     covariates = pd.DataFrame(
-        {
-            name: design.covariate(table, name, y, known[name].dtype == float)
-            for name in known
-        }
+        {name: covariate(table, name, y.index, known[name]) for name in known}
     )
     for name in known.select_dtypes(exclude=float):
         covariates[name] = pd.Series(
@@ -155,17 +174,21 @@ def read_cohort(
         )
         new = covariates[name][~covariates[name].isin(known[name])].dropna()
         tell(table.notes, f"Values of {name!r} that the study does not have", new)
-    return replace(
+    cohort = replace(
         like,
         X=X,
         y=y.mask(foreign).astype(like.y.dtype),
         covariates=None if like.covariates is None else covariates,
-        groups=design.subjects(table, find(table.about, *subject), y, list(known)),
+        groups=None,
         format=table.format,
         notes=table.notes,
         checksums=_checksums(source, samples),
         below_limit=below.reindex(columns=X.columns, fill_value=False),
+        cautions=[],
+        about=table.about.drop(columns=list(known), errors="ignore"),
     )
+    found = find_subjects(cohort)
+    return replace(cohort, groups=found.groups, notes=found.notes)
 
 
 def load_example(name: str, **options: Any) -> Study:

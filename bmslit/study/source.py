@@ -12,6 +12,7 @@ import pandas as pd
 from bmslit.errors import InputError
 from bmslit.study.arrays import read_array
 from bmslit.study.cells import ABOVE, BELOW, GAP, NUMBER, clean, text
+from bmslit.study.codes import is_code
 from bmslit.study.grid import Grid, load, within
 from bmslit.study.layouts import Clues, read_plain
 from bmslit.study.names import SUMMARY, key, loose
@@ -22,12 +23,16 @@ from bmslit.study.table import Table, assemble, tell
 
 
 def read_table(
-    source: Any, samples: Any = None, roles: Collection[str] = (), features: Any = ()
+    source: Any,
+    samples: Any = None,
+    roles: Collection[str] = (),
+    features: Any = (),
+    unwanted: Collection[str] = (),
 ) -> Table:
     """Measurements and descriptions of the samples, with no demand on their classes.
 
-    Columns named in `roles` are never features. A table that is read for known
-    `features` is a second cohort, whose sheet may leave samples out.
+    Columns named in `roles` or `unwanted` are never features. A table that is read for
+    known `features` is a second cohort, whose sheet may leave samples out.
     """
     sheet = None if samples is None else load(samples, "the sample sheet").table()
     if hasattr(source, "obs") and hasattr(source, "var_names"):
@@ -39,7 +44,7 @@ def read_table(
             else set(map(loose, text(sheet.cells.ravel()).unique())) - {()}
         )
         grid = load(source, "the DataFrame")
-        clues = Clues(list(roles), features, listed)
+        clues = Clues(list(roles), features, listed, unwanted)
         table = read_array(grid) or read_spectrometry(grid) or read_plain(grid, clues)
     if not table.X.shape[1]:
         raise InputError(
@@ -91,6 +96,25 @@ def _anndata(data: Any) -> Table:
         about,
     )
     return replace(table, format="AnnData")
+
+
+def without_codes(table: Table, like: pd.DataFrame | None = None) -> pd.Series:
+    """Make gaps of codes such as -999, and return each feature's code.
+
+    The values of the study that a cohort is `like` show what is out of range.
+    """
+    values = known = table.X.to_numpy()
+    if like is not None:
+        known = np.vstack([values, like.reindex(columns=table.X.columns)])
+    coded = is_code(known)[: len(values)] & (table.kinds == NUMBER)
+    columns = coded.any(axis=0)
+    first = coded[:, columns].argmax(axis=0)
+    codes = pd.Series(values[first, columns], table.X.columns[columns])
+    for code, names in codes.groupby(codes).groups.items():
+        tell(table.notes, f"{code:g} was read as a code for a gap, in", names)
+    if columns.any():
+        table.X, table.kinds = table.X.mask(coded), np.where(coded, GAP, table.kinds)
+    return codes
 
 
 def measurements(

@@ -170,7 +170,9 @@ def _spectronaut_long(grid: Grid) -> Table:
     table = pivot(
         grid, _runs(grid.column(*RUN)), names, *_detected(*grid.quantity("PG.Quantity"))
     )
-    return replace(table, format="Spectronaut long report", missing="low")
+    return replace(
+        table, format="Spectronaut long report", missing="low", normalize="none"
+    )
 
 
 def _msstats(grid: Grid) -> Table:

@@ -1,20 +1,23 @@
-"""A study as read: measurements, labels and design, with an account of what reading
-did.
-"""
+"""A study as read: measurements, labels and design, with an account of the reading."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from html import escape
 
+import numpy as np
 import pandas as pd
 
+from bmslit import pairs
+from bmslit.inputs import aligned
+from bmslit.study.cautions import Caution
 from bmslit.study.prepare import Prepare
+
+BY_SAMPLE = ("X", "y", "covariates", "groups", "below_limit", "about")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """What `read_study` returns. `X`, `y`, `covariates` and `groups` share one index of
-    sample ids.
-    """
+    """What `read_study` returns. All that is by sample shares one index of ids."""
 
     X: pd.DataFrame  # samples x features, on the file's scale, NaN where missing
     y: pd.Series  # categorical; the first category is the control class
@@ -28,21 +31,59 @@ class Study:
     log: bool | str = "auto"  # False for formats that are logged already
     # True for cells of X that stand in for '<LOD' and the like
     below_limit: pd.DataFrame | None = None
+    cautions: list[Caution] = field(default_factory=list)
+    about: pd.DataFrame | None = None  # the columns that are not features, as text
+    # Features that `include` named. One that had two words has them here, for 0 and 1.
+    included: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    common_limit: bool = False  # see `Prepare`
+
+    def __post_init__(self) -> None:
+        parts = aligned(**{name: getattr(self, name) for name in BY_SAMPLE})
+        for name, part in zip(BY_SAMPLE, parts, strict=True):
+            object.__setattr__(self, name, part)
 
     def preparation(self) -> Prepare:
         """An unfitted `Prepare` with this study's settings."""
-        return Prepare(log=self.log, normalize=self.normalize, missing=self.missing)
+        as_is = tuple(self.included)
+        return Prepare(self.log, self.normalize, self.missing, as_is, self.common_limit)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each sample's class number: 0 for the control, and -1 if it has no label."""
+        return self.y.cat.codes.to_numpy(np.int64)
+
+    @cached_property
+    def subjects(self) -> np.ndarray:
+        """Each sample's subject number. They go by name, and not by row."""
+        names = self.X.index if self.groups is None else self.groups
+        return pd.factorize(names.astype(str), sort=True)[0]
+
+    @cached_property
+    def paired(self) -> bool:
+        """Whether the classes are compared within subjects."""
+        return self.groups is not None and pairs.is_paired(self.codes, self.subjects)
+
+    def take(self, rows: np.ndarray) -> "Study":
+        """The study of some samples, given by position or as a mask."""
+        parts = {name: getattr(self, name) for name in BY_SAMPLE}
+        taken = {name: p.iloc[rows] for name, p in parts.items() if p is not None}
+        return replace(self, **taken)
+
+    def with_notes(self, *notes: str) -> "Study":
+        return replace(self, notes=[*self.notes, *notes])
+
+    def with_cautions(self, *cautions: Caution) -> "Study":
+        return replace(self, cautions=[*self.cautions, *cautions])
 
     def __repr__(self) -> str:
-        counts = [
-            f"{name} ({n})" for name, n in self.y.value_counts(sort=False).items()
-        ]
+        sizes = self.y.value_counts(sort=False)
+        counts = [f"{name} ({n})" for name, n in sizes.items()]
         classes = (" < " if self.y.cat.ordered else ", ").join(counts)
-        return (
-            f"Study of {len(self.X):,} samples and {self.X.shape[1]:,} features: "
-            f"{classes}"
-        )
+        samples, features = self.X.shape
+        return f"Study of {samples:,} samples and {features:,} features: {classes}"
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        return f"<p><b>{escape(repr(self))}</b></p><ul>{notes}</ul>"
+        cautions = [f"<b>Caution.</b> {escape(each.text)}" for each in self.cautions]
+        lines = [*cautions, *map(escape, self.notes)]
+        items = "".join(f"<li>{line}</li>" for line in lines)
+        return f"<p><b>{escape(repr(self))}</b></p><ul>{items}</ul>"

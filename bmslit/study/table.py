@@ -25,17 +25,23 @@ class Table:
     name: str
     notes: list[str]
     format: str = "table"
-    missing: str = "random"
-    normalize: str = "none"
+    missing: str = "auto"  # unless the format says what a gap means
+    normalize: str = "auto"  # unless the format says whether its software normalises
     log: bool | str = "auto"
     # columns that a reader might expect among the features
     spare: list[str] = field(default_factory=list)
 
 
+def sentence(what: str, names: Iterable[Any]) -> str:
+    """How many things, and which, something was done to."""
+    names = list(dict.fromkeys(names))
+    return f"{what} ({len(names):,}): {listing(names)}."
+
+
 def tell(notes: list[str], what: str, names: Iterable[Any]) -> None:
-    """Note how many things, and which, something was done to."""
-    if names := list(dict.fromkeys(names)):
-        notes.append(f"{what} ({len(names):,}): {listing(names)}.")
+    """Add that sentence to the notes, if there are any such things."""
+    if names := list(names):
+        notes.append(sentence(what, names))
 
 
 def without(grid: Grid, rows: pd.Series, what: str, names: pd.Series) -> Grid:

@@ -1,0 +1,265 @@
+"""Compare the class with everything else that is known of the samples."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bmslit.errors import InputError, listing
+from bmslit.study.cautions import Caution
+from bmslit.study.cells import DATE, NUMBER, TEXT, categories, numbers, text
+from bmslit.study.checks import compare
+from bmslit.study.codes import is_code
+from bmslit.study.hints import hint, words_of
+from bmslit.study.labels import CONTROLS
+from bmslit.study.roles import odd_columns
+from bmslit.study.scale import observed, whole_columns
+from bmslit.study.study import Study
+from bmslit.study.table import sentence
+
+LEVEL = 0.02  # the chance that a balanced study draws a caution, over all its columns
+LEAST_STRENGTH = 0.2  # a weaker link to the class is too slight to pose as a marker
+# How batches are written: 2, B, "B2", "run 12". A 0 and a 1 more often code a class.
+SERIAL = re.compile(r"([A-Za-z]*)[ _#-]?\d+|[A-Za-z]")
+
+
+def without_label_copies(study: Study, where: str) -> Study:
+    """A feature that is constant within each class says no more than the label."""
+    values = study.X.to_numpy()
+    parts = [values[study.codes == k] for k in np.unique(study.codes)]
+    lows = np.array([np.fmin.reduce(part) for part in parts])
+    highs = np.array([np.fmax.reduce(part) for part in parts])
+    shares = np.array([np.isfinite(part).mean(axis=0) for part in parts])
+    constant = ((lows == highs) & (shares > 0.5)).all(axis=0)
+    copies = study.X.columns[constant & (lows != lows[0]).any(axis=0)]
+    if len(copies) == study.X.shape[1]:
+        raise InputError(
+            f"In {where}, {listing(copies)} only repeats the label. Add the "
+            "measurements."
+        )
+    if not len(copies):
+        return study
+    about = study.about
+    # Among small counts, a copy is chance. Among decimals it may be a batch.
+    if len(copies) == 1 and about is not None and whole_columns(values).mean() < 0.5:
+        cells = study.X[copies[0]].astype(object).fillna("").to_numpy()
+        about = about.assign(**{copies[0]: text(cells).to_numpy()})
+    note = sentence("Columns that only repeat the label, not used as features", copies)
+    return replace(study, X=study.X.drop(columns=copies), about=about).with_notes(note)
+
+
+def without_doubtful_ids(study: Study, where: str) -> Study:
+    """Long whole numbers that all differ could be ids. That matters if they could be
+    a marker: ids that were given out class by class would be a perfect one.
+    """
+    values = study.X.to_numpy()
+    odd = odd_columns(values) & ~study.X.columns.isin(study.included)
+    for name in study.X.columns[odd]:
+        column = study.X[name]
+        ids = column.groupby(study.subjects).first().dropna()
+        digits = np.floor(np.log10(ids.clip(lower=1))) + 1
+        if not ids.is_unique or digits.min() < max(4, digits.max()):
+            continue
+        largest = np.nanmax(observed(np.nanmedian, values[:, ~odd]))
+        rounded = ids.min() > 1e5 and largest > ids.min() / 100
+        if rounded or compare.in_numbers(column.to_numpy(), study).p >= LEVEL:
+            continue
+        doubt = f"{name!r} follows the class, but its values look like ids"
+        advice = "If it is a measurement, name it with --include"
+        ranges = column.groupby(study.codes).agg(["min", "max"]).sort_values("min")
+        if (ranges["min"] < ranges["max"].shift()).any():
+            raise InputError(f"In {where}, {doubt}. {advice}; if not, with --exclude.")
+        caution = Caution(
+            "set aside", f"{doubt}, so it was set aside. {advice}.", (name,)
+        )
+        study = replace(study, X=study.X.drop(columns=name)).with_cautions(caution)
+    return study
+
+
+def check_covariates(study: Study, where: str) -> None:
+    """Refuse a covariate under which some class is never seen beside another."""
+    covariates = pd.DataFrame() if study.covariates is None else study.covariates
+    for name, column in covariates.items():
+        levels = column.nunique()
+        if not levels:
+            raise InputError(
+                f"In {where}, the covariate {name!r} is empty. Fill it in or leave it "
+                "out."
+            )
+        people = study.subjects.max() + 1
+        continuous = column.dtype == float and levels > max(
+            study.y.nunique(), people / 4
+        )
+        counts = _counts(column.notna() if continuous else column, study.y)
+        counts = counts.drop(index=False, errors="ignore") if continuous else counts
+        if apart := _apart(counts):
+            raise InputError(
+                f"In {where}, the covariate {name!r} coincides with the label: no "
+                f"other class shares a value with {listing(apart)}, so no marker can "
+                "be told from its effect. Compare classes that overlap in it "
+                "(--classes), or name it with --exclude and treat the result as "
+                "confounded."
+            )
+
+
+def check_balance(study: Study, excluded: Collection[str], where: str) -> Study:
+    """Stop at a batch that coincides with the class, and caution of an imbalance."""
+    columns = _comparable(study, excluded)
+    rows = compare.representatives(study)
+    for name, column in columns.items():
+        if _is_category(column.iloc[rows]):
+            counts = _counts(column.iloc[rows], study.y.iloc[rows])
+            counts = counts.loc[:, counts.any()]
+            difference = compare.in_categories(counts)
+            apart = _apart(counts) if counts.shape[1] > 1 else []
+        elif column.dtype == object:
+            continue  # names or remarks
+        else:
+            difference, apart = compare.in_numbers(_numeric(column), study), []
+
+        if apart:
+            if caution := _coincidence(study, column, apart, excluded, where):
+                study = study.with_cautions(caution)
+            continue
+        if (
+            difference.p < LEVEL / len(columns)
+            and difference.strength >= LEAST_STRENGTH
+        ):
+            study = study.with_cautions(_imbalance(study, name, column.iloc[rows]))
+    return study
+
+
+def _comparable(study: Study, excluded: Collection[str]) -> dict[str, pd.Series]:
+    """The columns that could confound: not outcomes, ids, or what is adjusted for."""
+    if study.about is None:
+        return {}
+    used = [study.y.name, getattr(study.groups, "name", None)]
+    used += [] if study.covariates is None else list(study.covariates)
+    columns = {}
+    for name in study.about.columns.difference(used, sort=False):
+        kind, column = hint(name), _typed(study.about[name])
+        if kind == "outcome" or kind == "none" and name in excluded:
+            continue
+        if column.dtype == float and kind not in ("order", "date", "clinical"):
+            numbered = kind != "none" or column.is_monotonic_increasing
+            if numbered and column.nunique() > len(column) / 2:
+                continue  # ids and row numbers follow the class in any sorted table
+        if column.nunique() > 1 and (column.dtype != object or _is_category(column)):
+            columns[name] = column
+    return columns
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """A column of text as numbers, dates or categories."""
+    words = categories(cells)
+    known = words.dropna()
+    if len(known) and known.str.fullmatch(DATE).all():
+        readings = [
+            pd.to_datetime(words, "coerce", day_first, format="mixed", utc=True)
+            for day_first in (True, False)
+        ]
+        return min(readings, key=lambda dates: dates.max() - dates.min())
+    values, kinds = numbers(cells.to_numpy(object)[:, None])
+    if (kinds == TEXT).any() or not (kinds == NUMBER).any():
+        return words
+    values[is_code(values)] = np.nan
+    return pd.Series(values[:, 0], cells.index, name=cells.name)
+
+
+def _numeric(column: pd.Series) -> np.ndarray:
+    return column.rank().to_numpy(float)
+
+
+def _is_category(column: pd.Series) -> bool:
+    """Whether values recur enough to be levels. Numbers may also just be rounded."""
+    levels, count = column.nunique(), column.count()
+    if column.dtype == float and hint(str(column.name)) not in ("batch", "date"):
+        return levels <= min(count / 3, 8)
+    return levels <= count / 2
+
+
+def _counts(column: pd.Series, y: pd.Series) -> pd.DataFrame:
+    """How many samples of each class have each level."""
+    return pd.get_dummies(y).groupby(column).sum()
+
+
+def _apart(counts: pd.DataFrame) -> list[str]:
+    """The classes that share no level with another class."""
+    shared = counts[(counts > 0).sum(axis=1) > 1]
+    return list(counts.columns[~shared.any()])
+
+
+def _coincidence(
+    study: Study,
+    column: pd.Series,
+    apart: list[str],
+    excluded: Collection[str],
+    where: str,
+) -> Caution | None:
+    """A column that tells the classes apart is a batch, or the label in other words."""
+    name, levels = str(column.name), list(map(_shown, column.dropna().unique()))
+    kind = hint(name)
+    if _restates(name, levels, study.y):
+        return None
+    dated = column.dtype not in (float, object)
+    serial = all(map(SERIAL.fullmatch, levels)) and "0" not in levels
+    batch = kind in ("batch", "date") or dated or kind == "none" and serial
+    problem = (
+        f"{name!r} coincides with the label: no other class shares a value of it with "
+        f"{listing(apart)}."
+    )
+    if batch and name not in excluded:
+        raise InputError(
+            f"In {where}, {problem} If it is a batch, no marker can be told from its "
+            "effect. Compare classes that overlap in it (--classes), or name it with "
+            "--exclude to go on regardless."
+        )
+    doubt = "Unless it only restates the label, any marker may be its effect."
+    return Caution("coincidence", f"The column {problem} {doubt}", (name,))
+
+
+def _restates(name: str, levels: list[str], y: pd.Series) -> bool:
+    """Whether a column's name or values speak of the classes."""
+    of_classes = {word for each in y.cat.categories for word in words_of(str(each))}
+    own = {word for each in [name, *levels] for word in words_of(each)}
+    if any(len(word) > 1 and not word.isdigit() for word in own & of_classes):
+        return True
+    plain = [level.casefold() for level in levels]
+    return any(re.search(CONTROLS[0] + "|^none$", level) for level in plain)
+
+
+def _imbalance(study: Study, name: str, column: pd.Series) -> Caution:
+    y = study.y[column.index]
+    if _is_category(column):
+        counts = _counts(column, y)
+        shares = (counts / counts.sum()).dropna(axis=1)
+        level = (shares.max(axis=1) - shares.min(axis=1)).idxmax()
+        by_class = shares.loc[level]
+        low, high = by_class.idxmin(), by_class.idxmax()
+        detail = (
+            f"it is {_shown(level)!r} in {by_class[high]:.0%} of {high!r} and "
+            f"{by_class[low]:.0%} of {low!r}"
+        )
+    else:
+        by_class = column.groupby(y, observed=True).median().dropna()
+        low, high = by_class.idxmin(), by_class.idxmax()
+        detail = (
+            f"its median is {_shown(by_class[high])} in {high!r} and "
+            f"{_shown(by_class[low])} in {low!r}"
+        )
+    return Caution(
+        "imbalance",
+        f"The classes differ in {name!r}: {detail}. A marker may only reflect that; "
+        "--covariates judges markers on what they add to it.",
+        (name,),
+    )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value.date())
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else f"{value:.4g}"
+    return str(value)

@@ -1,0 +1,68 @@
+"""Does something differ between the classes? Tests in which a subject counts once."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from bmslit import pairs
+from bmslit.study.study import Study
+
+
+class Difference(NamedTuple):
+    p: float
+    strength: float  # like a correlation with the class: from 0 to 1
+
+
+NONE = Difference(1.0, 0.0)
+
+
+def representatives(study: Study) -> np.ndarray:
+    """The position of one sample of each subject in each class: the first by name."""
+    by_name = np.argsort(study.X.index.astype(str), kind="stable")
+    cells = np.c_[study.subjects, study.codes][by_name]
+    return np.sort(by_name[np.unique(cells, axis=0, return_index=True)[1]])
+
+
+def in_numbers(values: np.ndarray, study: Study) -> Difference:
+    """An F test on ranks. In a paired design, on those of differences in subjects."""
+    seen = np.isfinite(values)
+    if not seen.any():
+        return NONE
+    means, y, subjects = pairs.subject_means(
+        values[seen, None], study.codes[seen], study.subjects[seen]
+    )
+    if not study.paired:
+        subjects = np.zeros(len(y), int)
+    ranks = stats.rankdata(pairs.within(means, subjects), axis=0)
+    ranks = pairs.within(ranks, subjects)[:, 0]
+    classes = pairs.within((y[:, None] == np.unique(y)).astype(float), subjects)
+    weights, _, contrasts, _ = np.linalg.lstsq(classes, ranks, rcond=1e-9)
+    freedom = len(y) - len(np.unique(subjects)) - contrasts
+    if not contrasts or freedom < 1 or not ranks.any():
+        return NONE
+    share = min(np.sum((classes @ weights) ** 2) / np.sum(ranks**2), 1.0)
+    return Difference(special.betaincc(contrasts / 2, freedom / 2, share), share**0.5)
+
+
+def in_categories(counts: pd.DataFrame) -> Difference:
+    """Chi-squared tests of a table of levels by classes, with Cramér's V.
+
+    Each of the two tests overstates in a different kind of sparse table, so the more
+    cautious one counts.
+    """
+    table = counts.loc[counts.any(axis=1), counts.any()].to_numpy()
+    if min(table.shape) < 2:
+        return NONE
+    pearson = stats.chi2_contingency(table, correction=False)
+    likelihood = stats.chi2_contingency(table, False, "log-likelihood")
+    strength = np.sqrt(pearson.statistic / table.sum() / (min(table.shape) - 1))
+    return Difference(max(pearson.pvalue, likelihood.pvalue), strength)
+
+
+def fisher(
+    hits: np.ndarray, size: np.ndarray, other_hits: np.ndarray, other_size: np.ndarray
+) -> np.ndarray:
+    """Fisher's one-sided test that the first set has the larger share of hits."""
+    return stats.hypergeom.sf(hits - 1, size + other_size, hits + other_hits, size)

@@ -1,0 +1,107 @@
+"""What kind of numbers a table holds. Most columns decide, and never an odd one."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+LARGEST_LOG = 100  # no logarithm of a measurement, and no percentage, is larger
+MOST = 0.75  # the share of the columns that speaks for the table
+# A median over fewer features than these would carry the markers' own signal. Counts
+# need fewer, since nothing but normalising makes two libraries comparable.
+WIDE, WIDE_FOR_COUNTS = 100, 20
+# Features are on one scale if the most variable tenth spreads at most this many times
+# as widely as the least variable tenth.
+ALIKE_SPREAD = 5
+
+
+def observed(
+    summary: Callable[..., np.ndarray], X: np.ndarray, axis: int = 0
+) -> np.ndarray:
+    """One of NumPy's nan-summaries, without its warning where all is NaN.
+
+    Threads cannot silence a warning safely.
+    """
+    empty = np.isnan(X).all(axis, keepdims=True)
+    filled = np.where(empty, 0, X) if empty.any() else X
+    return np.where(empty.squeeze(axis), np.nan, summary(filled, axis))
+
+
+def whole_columns(X: np.ndarray) -> np.ndarray:
+    """Which columns hold no value but whole numbers."""
+    whole = ~(X[:5] % 1 > 0).any(axis=0)  # the first rows rule out most
+    whole[whole] = ~(X[:, whole] % 1 > 0).any(axis=0)
+    return whole
+
+
+def varying(X: np.ndarray) -> np.ndarray:
+    """The columns that are not constant."""
+    varies = np.fmax.reduce(X) > np.fmin.reduce(X)
+    return X if varies.all() else X[:, varies]
+
+
+def are_counts(X: np.ndarray) -> bool:
+    """Whether the table is wide, and of whole numbers larger than a score's."""
+    if X.shape[1] < WIDE_FOR_COUNTS:
+        return False
+    whole = whole_columns(X) & ~(np.fmin.reduce(X) < 0)
+    return bool(whole.mean() > MOST and np.mean(np.fmax.reduce(X) > 10) > 1 - MOST)
+
+
+def looks_raw(X: np.ndarray) -> bool:
+    """Whether the values are amounts on a linear scale: not logarithms or fractions."""
+    X = varying(X)
+    if not X.size:
+        return False
+    seen = np.isfinite(X).sum(axis=0)
+    negative = (X < 0).sum(axis=0) / seen
+    if negative.mean() > 0.1 and np.mean(negative > 0.1) > 1 - MOST:
+        return False
+    if are_counts(X):
+        return True
+
+    mean, sd = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    centred = X - mean
+    skew = np.nanmean(centred**2 * centred, axis=0) / sd**3
+    skewed = np.median(skew) > 0.75
+    large = (X > LARGEST_LOG).sum(axis=0) / seen
+    small = large == 0
+    amounts = large.mean() > 0.02 and (
+        small.mean() < 0.5 or _spread_grows(mean[small], sd[small])
+    )
+    if np.mean(negative > 0) > 1 - MOST:  # intensities less a background, if anything
+        return bool(amounts and (skewed or mean.mean() > 2 * np.nanmedian(X)))
+    if amounts:
+        return True
+
+    # Small numbers are amounts if they are skewed, and vary more than logarithms do.
+    # So are logged counts, but those stay small and have zeros; so are fractions.
+    low, high = np.fmin.reduce(X)[small], np.fmax.reduce(X)[small]
+    if not (skewed and np.median(sd - 0.25 * mean) > 0 and (high > 1).any()):
+        return False
+    counts = whole_columns(X).mean() > MOST and np.mean(high > 10) > 0.1
+    return bool(np.mean(low > 0) > MOST or counts or np.mean(high > 30) > 0.1)
+
+
+def _spread_grows(mean: np.ndarray, sd: np.ndarray) -> bool:
+    """Whether features spread in proportion to their level, as amounts do."""
+    positive = mean > 0
+    if positive.sum() < 3:
+        return False
+    log_mean, log_sd = np.log(mean[positive]), np.log(sd[positive])
+    return bool(np.std(log_sd - log_mean) < 0.7 * np.std(log_sd) and log_sd.std() > 0.5)
+
+
+def needs_levelling(X: np.ndarray) -> bool:
+    """Whether the table is of counts, or wide and of intensities on one scale."""
+    X = varying(X)
+    if are_counts(X):
+        return True
+    if X.shape[1] < WIDE:
+        return False
+    if looks_raw(X):
+        return True
+    fractions = (np.fmin.reduce(X) >= 0) & (np.fmax.reduce(X) <= 1)
+    if np.mean(fractions | whole_columns(X)) > MOST:
+        return False
+    narrow, broad = np.quantile(np.nanstd(X, axis=0), [0.1, 0.9])
+    return bool(broad <= ALIKE_SPREAD * narrow)
