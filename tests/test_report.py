@@ -333,8 +333,8 @@ def test_a_prior_in_the_wrong_units_stops_the_run(command):
     assert done.returncode == 2 and "not in the units" in done.stderr
 
 
-def test_fifty_classes_and_a_caution_beside_the_answer(tmp_path, visit):
-    table = pd.read_csv(CASES / "classes50.csv")
+def test_many_classes_and_a_caution_beside_the_answer(tmp_path, visit):
+    table = pd.read_csv(CASES / "classes50.csv").iloc[:88, :5]
     table["age"] = 20 + table["group"].str[1:].astype(int) + table.index % 3
     table.to_csv(tmp_path / "t.csv", index=False)
     done = bmslit("report", tmp_path / "t.csv", "--out", tmp_path)

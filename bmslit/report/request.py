@@ -19,6 +19,7 @@ from bmslit.panel.selector import PanelSelector
 from bmslit.report.reading import read
 from bmslit.study import Study
 
+MOST_NAMED = 6  # classes that a title or a headline spells out
 PAPER: dict[str, type[Partition]] = {"partition": Partition, "noisy": NoisyPartition}
 
 
@@ -99,6 +100,8 @@ def headline(analysis: Analysis) -> str:
     contrast = f"{others[0]} from {control} (the control)"
     if len(others) > 1:
         contrast = f"{control} (the control), {', '.join(others[:-1])} and {others[-1]}"
+    if len(analysis.classes) > MOST_NAMED:
+        contrast = f"the {len(analysis.classes)} classes, with {control} as the control"
     if analysis.verdict == "too few samples":
         return f"Too few samples to choose a panel that separates {contrast}."
     if not analysis.panel:

@@ -26,7 +26,7 @@ from bmslit.options import Options
 from bmslit.ordinal.association import SHUFFLES
 from bmslit.report import folder
 from bmslit.report.page import templates, to_html
-from bmslit.report.request import as_csv, headline, model_name
+from bmslit.report.request import MOST_NAMED, as_csv, headline, model_name
 from bmslit.study.cautions import Caution
 
 LIBRARIES = ["bmslit", "numpy", "scipy", "numba", "pandas", "scikit-learn"]
@@ -106,6 +106,9 @@ class Report:
         }
         if study.y.cat.ordered:
             self.summary["title"] = options.name or " → ".join(analysis.classes)
+        if len(analysis.classes) > MOST_NAMED:
+            many = f"{len(analysis.classes)} classes of {study.y.name}"
+            self.summary["title"] = options.name or many
         self.files = {"markers.csv": as_csv(analysis.markers)}
 
     def add(self, prediction: Prediction, checksums: dict[str, str]) -> None:

@@ -13,7 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from bmslit.errors import InputError, check, listing
 from bmslit.estimator import Estimator
-from bmslit.study.scale import LARGEST_LOG, MOST, are_counts, looks_raw, observed
+from bmslit.study.scale import (
+    LARGEST_LOG,
+    MOST,
+    are_counts,
+    looks_raw,
+    medians,
+    observed,
+)
 
 FEWEST_VALUES = 3  # a feature that was measured less often says nothing
 FEWEST_REFERENCES = 20  # features whose median gives a sample's level, if there are
@@ -172,7 +179,7 @@ class Prepare(TransformerMixin, Estimator):
         return X, np.isnan(X) & self.assayed_ if self.missing == "low" else zero
 
     def _fit_levels(self, X: np.ndarray, low: np.ndarray, counts: bool) -> None:
-        self.centre_ = observed(np.nanmedian, X)
+        self.centre_ = medians(X)
         self.levelled_ = self.in_logs_ if self.in_logs_.any() else self.assayed_
 
         # A feature near its limit is seen only where it is high, so it hides a shift.
@@ -191,8 +198,10 @@ class Prepare(TransformerMixin, Estimator):
             self.limit_ = np.where(self.levelled_, limit - weakest, -np.inf)
 
     def _shifts(self, X: np.ndarray) -> np.ndarray:
+        if not self.references_.any():
+            return np.zeros(len(X))
         departures = (X - self.centre_)[:, self.references_]
-        return np.nan_to_num(observed(np.nanmedian, departures, 1))
+        return np.nan_to_num(medians(departures.T))
 
     def _level(self, X: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.centre_ is not None:

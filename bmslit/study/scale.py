@@ -26,10 +26,18 @@ def observed(
     return np.where(empty.squeeze(axis), np.nan, summary(filled, axis))
 
 
+def medians(X: np.ndarray) -> np.ndarray:
+    """Each column's median, without its gaps. Several times as fast as `nanmedian`."""
+    ordered = np.sort(X.T.copy(), axis=1)  # gaps sort last
+    count, each = np.isfinite(X).sum(axis=0), np.arange(X.shape[1])
+    return (ordered[each, (count - 1) // 2] + ordered[each, count // 2]) / 2
+
+
 def whole_columns(X: np.ndarray) -> np.ndarray:
     """Which columns hold no value but whole numbers."""
-    whole = ~(X[:5] % 1 > 0).any(axis=0)  # the first rows rule out most
-    whole[whole] = ~(X[:, whole] % 1 > 0).any(axis=0)
+    whole = ~(X[:5] > np.floor(X[:5])).any(axis=0)  # the first rows rule out most
+    rest = X[:, whole]
+    whole[whole] = ~(rest > np.floor(rest)).any(axis=0)
     return whole
 
 

@@ -15,7 +15,7 @@ from bmslit.study.codes import is_code
 from bmslit.study.hints import hint, words_of
 from bmslit.study.labels import CONTROLS
 from bmslit.study.roles import odd_columns
-from bmslit.study.scale import observed, whole_columns
+from bmslit.study.scale import medians, whole_columns
 from bmslit.study.study import Study
 from bmslit.study.table import sentence
 
@@ -62,7 +62,7 @@ def without_doubtful_ids(study: Study, where: str) -> Study:
         digits = np.floor(np.log10(ids.clip(lower=1))) + 1
         if not ids.is_unique or digits.min() < max(4, digits.max()):
             continue
-        largest = np.nanmax(observed(np.nanmedian, values[:, ~odd]))
+        largest = np.nanmax(medians(values[:, ~odd]))
         rounded = ids.min() > 1e5 and largest > ids.min() / 100
         if rounded or compare.in_numbers(column.to_numpy(), study).p >= LEVEL:
             continue
@@ -139,9 +139,12 @@ def _comparable(study: Study, excluded: Collection[str]) -> dict[str, pd.Series]
     used += [] if study.covariates is None else list(study.covariates)
     columns = {}
     for name in study.about.columns.difference(used, sort=False):
-        kind, column = hint(name), _typed(study.about[name])
+        kind = hint(name)
         if kind == "outcome" or kind == "none" and name in excluded:
             continue
+        if (study.about[name] == study.about.index).all():
+            continue
+        column = _typed(study.about[name])
         if column.dtype == float and kind not in ("order", "date", "clinical"):
             numbered = kind != "none" or column.is_monotonic_increasing
             if numbered and column.nunique() > len(column) / 2:

@@ -9,11 +9,12 @@ larger step at m.
 import numpy as np
 from scipy import sparse, stats
 
-from bmslit.study.checks.likeness import MOST_CELLS, evenly
+from bmslit.study.checks.likeness import evenly
 
 FEWEST_SAMPLES, FEWEST_FEATURES = 8, 5  # with fewer, a close neighbour shows nothing
 MOST_REPEATS = 30
 PROBES = 1000  # samples that are searched first, in a larger study
+BLOCK = 4_000_000  # distances that are held at once
 LEAST_SHARE = 0.01  # rarer duplicates cannot make a marker
 LEVEL = 0.001  # the false discovery rate among samples that are judged singly
 ALONE, TOGETHER = 0.7, 0.25  # the correlation that repeats need, singly or as the rule
@@ -80,7 +81,7 @@ def _nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Distances (one less the correlation) to the nearest rows, and which they are."""
     distances, neighbours = [], []
-    for block in np.array_split(rows, len(rows) * len(profiles) // MOST_CELLS + 1):
+    for block in np.array_split(rows, len(rows) * len(profiles) // BLOCK + 1):
         distance = 1 - profiles[block] @ profiles.T
         distance[np.arange(len(block)), block] = np.inf
         nearest = np.argpartition(distance, most, axis=1)[:, :most]

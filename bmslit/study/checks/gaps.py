@@ -7,7 +7,7 @@ from scipy import stats
 from bmslit.errors import InputError, listing
 from bmslit.study.cautions import Caution
 from bmslit.study.checks import compare
-from bmslit.study.scale import observed
+from bmslit.study.scale import medians
 from bmslit.study.study import Study
 from bmslit.study.table import sentence
 
@@ -21,7 +21,10 @@ LARGE, SOME = 0.5, 0.2
 
 def gaps_are_low(X: np.ndarray) -> bool:
     """Whether the features with more gaps are those with lower values."""
-    missing, level = np.isnan(X).mean(axis=0), observed(np.nanmedian, X)
+    missing = np.isnan(X).mean(axis=0)
+    if not missing.any():
+        return False
+    level = medians(X)
     measured = np.isfinite(level)
     missing, level = missing[measured], level[measured]
     if np.count_nonzero(missing) < 3 or not (np.ptp(missing) and np.ptp(level)):

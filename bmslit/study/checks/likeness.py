@@ -9,7 +9,7 @@ from scipy import sparse, special
 from bmslit.study.study import Study
 
 MOST_FEATURES = 1000  # a person shows as well in this many as in all
-MOST_CELLS = 4_000_000
+MOST_CELLS = 500_000
 PROBES = 500  # samples that show how alike strangers are
 
 
@@ -39,11 +39,12 @@ class Likeness:
         X = spread_of_features(study)
         if X.shape[1] and (X.max() > X.min()).any():
             X = study.preparation().set_params(common_limit=False).fit_transform(X)
-        ranks = X.rank().to_numpy()
-        scores = np.nan_to_num(special.ndtri((ranks - 0.5) / X.count().to_numpy()))
-        tied = X.rank(method="max") - X.rank(method="min") + 1
-        tie_chance = (tied.mean() / len(X)).to_numpy()
-        usable = (tied.max() <= len(X) / 2).to_numpy()
+        lowest, highest = (X.rank(method=end).to_numpy() for end in ("min", "max"))
+        count = np.maximum(X.count().to_numpy(), 1)
+        scores = np.nan_to_num(special.ndtri((lowest + highest - 1) / 2 / count))
+        tied = highest - lowest + 1
+        tie_chance = np.nansum(tied, axis=0) / count / len(X)
+        usable = np.fmax.reduce(tied) <= len(X) / 2
         distinctive = -np.log(tie_chance[usable]).sum() > 4 * np.log(len(X))
         scores = pd.DataFrame(scores[:, usable])
         residuals = scores - scores.groupby(study.codes).transform("mean")

@@ -135,7 +135,8 @@ def _columns(study: Study) -> Iterator[pd.Series]:
     """The columns that could name subjects. So could whole numbers among decimals."""
     about = pd.DataFrame(index=study.X.index) if study.about is None else study.about
     for name in about:
-        yield categories(about[name]).rename(name)
+        if not about[name].is_unique:
+            yield categories(about[name]).rename(name)
     for name in study.X.columns[odd_columns(study.X.to_numpy())]:
         if name not in study.included:
             cells = study.X[name].dropna()
