@@ -7,6 +7,12 @@ from difflib import SequenceMatcher, get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+MAKERS = {
+    "Study": "bmslit.read_study makes one from a table, and read_cohort a second one.",
+    "Analysis": "bmslit.Analysis(study) makes one.",
+    "BaseEstimator": "Give one such as PanelSelector() or OrdinalProbit().",
+}
+
 
 class InputError(ValueError):
     """Bad input. The message names the file, the column or cell, and the fix."""
@@ -52,3 +58,13 @@ def check(
             wanted = f"between 0 and {rule:g}"
         if not fits:
             raise InputError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def require(value: object, kind: type, name: str) -> None:
+    """Refuse an argument of the wrong class, and say where the right one comes from."""
+    if not isinstance(value, kind):
+        source = MAKERS.get(kind.__name__, "")
+        raise InputError(
+            f"{name} must be of type {kind.__name__}, not {type(value).__name__}. "
+            f"{source}"
+        )

@@ -9,6 +9,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from bmslit.errors import InputError, listing
 
+MOST_LEVELS = 10  # numbers given as text are categories, up to this many
+
 
 def aligned(**parts: Any) -> list[Any]:
     """The parts, with the rows of each pandas object in the order of the first one.
@@ -116,6 +118,11 @@ def _covariate_table(table: Any) -> pd.DataFrame:
         raise InputError(
             "covariates must hold a row of values for each sample, and not a name."
         )
+    if isinstance(table, dict):
+        table = {
+            name: np.atleast_1d(np.array(v, object)) if np.ndim(v) == 0 else v
+            for name, v in table.items()
+        }
     return pd.DataFrame(table).rename(columns=str)
 
 
@@ -123,7 +130,7 @@ def _holds_numbers(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
     cells = column.dropna().astype(object)
-    if pd.api.types.infer_dtype(cells) == "string":
+    if pd.api.types.infer_dtype(cells) == "string" and cells.nunique() <= MOST_LEVELS:
         return False
     return bool(pd.to_numeric(cells, errors="coerce").notna().all())
 
@@ -142,5 +149,7 @@ def _as_numbers(column: pd.Series) -> np.ndarray:
 
 def _as_words(column: pd.Series) -> np.ndarray:
     """Categories as a column of text, so that 1, 1.0 and "1" are the same one."""
-    words = column.astype(object).fillna("").map(str).str.removesuffix(".0")
+    words = (
+        column.astype(object).map(str).where(column.notna(), "").str.removesuffix(".0")
+    )
     return words.to_numpy(str)[:, None]

@@ -99,6 +99,9 @@ class Options:
     samples: str | None = _option(
         _path, "SHEET", "A sample sheet, joined to the table by sample name."
     )
+    worksheet: str | None = _option(
+        _text, "NAME", "The workbook's sheet of measurements."
+    )
     example: str | None = _option(
         None, "alzheimer|leukemia", "A bundled study, in place of a table."
     )
@@ -113,6 +116,9 @@ class Options:
     )
     log: str = _option(
         _yes_or_no, "auto|yes|no", "Take log2 of the values. [default: auto]", "auto"
+    )
+    ct: str = _option(
+        _yes_or_no, "auto|yes|no", "The values are PCR cycles. [default: auto]", "auto"
     )
     include: Any = _option(
         _names, "a,b", "Offer these columns, such as age, as markers."

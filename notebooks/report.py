@@ -22,10 +22,12 @@
 table = None
 label = None
 samples = None
+worksheet = None
 example = None
 normalize = None
 missing = "auto"
 log = "auto"
+ct = "auto"
 include = None
 exclude = None
 control = None
@@ -153,9 +155,8 @@ if panel:
         strict=True,
     ):
         plots.by_class(analysis, marker, ax)
-    plt.gcf().supylabel(
-        "log2 value" if analysis.preparation.logged_ else "value", size=9
-    )
+    unit = "log2 value" if analysis.preparation.logged_ else "value"
+    plt.gcf().supylabel("Ct (lower is more)" if study.ct else unit, size=9)
     joined = ", and a line joins its classes" if study.paired else ""
     report.figure(
         f"Each marker by class. A dot is a subject{joined}; boxes show the median and "

@@ -29,6 +29,9 @@ def test_a_batch_that_is_the_class_stops_the_run():
         ("wave", ["W1", "W2", "W3", "W4"]),
         ("when", ["03/01/2024", "17/06/2024"]),
         ("run_date", [20240103, 20240617]),
+        ("batch", ["control run", "case run"]),
+        ("tissue_source_site", ["B1", "B2"]),
+        ("Platte", [101, 102, 103, 104]),
         ("centre", ["Leeds", "York"]),
     ],
 )
@@ -60,6 +63,8 @@ def test_the_label_in_other_words_does_not_stop_the_run(name, levels, cautions):
         ("Age (years)", AGE),
         ("age_at_entry", AGE + 0.5),
         ("Ikä", AGE),
+        ("Âge_entry", AGE + 0.5),
+        ("Run", np.arange(1, 41)),
         ("BodyWeight_kg", RNG.normal(70 + 20 * CASE, 8)),
         ("plate", np.where(np.arange(40) % 7, CASE, ~CASE) + 1),
         ("q7", np.where(np.arange(40) % 7, CASE, ~CASE) * 1),
@@ -118,6 +123,7 @@ def test_an_id_is_no_marker():
     [
         ("Sex hormone-binding globulin", RNG.normal(10, 1, 40)),
         ("High molecular weight kininogen", RNG.normal(10, 1, 40)),
+        ("ALT", AGE),
         ("BID", RNG.normal(10, 1, 40)),
         ("platelets", RNG.integers(150, 400, 40) + 100 * CASE),
     ],

@@ -212,3 +212,28 @@ def test_the_partition_models_and_shuffles_take_a_paired_study():
 def test_saliva_has_the_paired_t_tests_32_features(data):
     markers = analysed(data / "studies/saliva_paired.csv").markers
     assert (markers["q_value"] <= 0.05).sum() == 32
+
+
+def test_a_column_of_patients_pairs_even_if_they_are_not_alike():
+    table = noise().assign(patient=np.tile(np.arange(20), 2))
+    assert read_study(table).paired
+
+
+def test_before_and_after_pair_by_their_ids():
+    table = before_and_after(10, classes=("pre", "post")).iloc[:, 17:]
+    table.index = table.pop("who") + "_" + table["group"]
+    study = read_study(table.rename_axis("sample"))
+    assert study.paired and study.y.cat.categories[0] == "pre"
+
+
+def test_many_cells_of_a_few_animals():
+    animal = np.repeat(np.arange(6), 40)
+    table = remeasured(noise(6), animal, sd=0.7)
+    table.index = [f"M{m}_cell{i % 40}" for i, m in enumerate(animal)]
+    assert same_groups(read_study(table).groups, animal)
+
+
+def test_balanced_batches_are_not_subjects():
+    table, batch = noise(24, 100), np.tile(np.arange(3), 8)
+    table.iloc[:, :100] += 2 * np.random.default_rng(7).normal(size=(3, 100))[batch]
+    assert read_study(table.assign(batch=batch)).groups is None

@@ -15,6 +15,7 @@ from bmslit import (
     Partition,
     Prepare,
     Wishart,
+    predict_cohort,
     read_cohort,
     read_study,
 )
@@ -169,3 +170,45 @@ def test_a_prior_in_the_wrong_units_is_refused(mean, sd):
     for model in Partition(prior), NoisyPartition(prior, noise):
         with pytest.raises(InputError, match="not in the units of 'P0'"):
             PanelSelector(model).fit(TABLE.iloc[:, :3], GROUP)
+
+
+@pytest.mark.parametrize("form", ["cpm", "log cpm", "log counts"])
+def test_depth_shows_through_counts_that_were_scaled_or_logged(form):
+    rng = np.random.default_rng(4)
+    means = np.exp(rng.uniform(-2, 8, 400)) * np.where(CASE, 3, 1)[:, None]
+    counts = pd.DataFrame(
+        rng.poisson(means * rng.gamma(10, 0.1, means.shape)), TABLE.index
+    )
+    cpm = 1e6 * counts.div(counts.sum(axis=1), axis=0)
+    table = {"cpm": cpm, "log cpm": np.log2(1 + cpm)}.get(form, np.log2(1 + counts))
+    analysis = analysed(table.add_prefix("G").assign(group=GROUP))
+    assert analysis.panel == [] and kinds(analysis.study) == ["overall level"]
+
+
+def test_a_faint_gene_in_one_class_is_not_lost_to_the_common_limit():
+    rng = np.random.default_rng(5)
+    means = np.exp(rng.uniform(3, 7, 100)) * np.where(CASE, 2, 1)[:, None]
+    means[:, 0] = 10 * CASE
+    counts = pd.DataFrame(rng.poisson(means), TABLE.index).add_prefix("G")
+    cautions = read_study(counts.assign(group=GROUP)).cautions
+    assert (cautions[-1].kind, cautions[-1].columns) == ("gaps", ("G0",))
+
+
+def test_unrelated_gaps_do_not_hide_a_feature_of_one_class():
+    table = noise(12, 100)
+    lost = np.random.default_rng(0).random((12, 100)) < 0.05
+    lost[:, 0] = ~is_case(table)
+    with pytest.raises(InputError, match="'P0'.*--missing"):
+        read_study(table.iloc[:, :100].mask(lost).assign(group=table["group"]))
+
+
+def test_upper_limits_that_differ_by_class_draw_a_caution():
+    capped = np.minimum(TABLE["P0"], np.where(CASE, 9.25, 8.25))
+    assert kinds(read_study(TABLE.assign(P0=capped))) == ["detection limits"]
+
+
+def test_a_cohort_with_only_the_markers_is_not_normalised_by_them():
+    table = intensities().assign(P0=lambda X: X["P0"] + 2 * CASE, group=GROUP)
+    analysis = analysed(table)
+    cohort = read_cohort(table[["P0", "group"]], analysis.study)
+    assert predict_cohort(analysis, cohort).scores["auc"] > 0.95

@@ -5,6 +5,7 @@ pandas.
 import numpy as np
 import pandas as pd
 import pytest
+from studies import CASES, analysed
 
 from bmslit import InputError, read_study
 from bmslit.study import read_cohort
@@ -206,7 +207,7 @@ def test_olink_keeps_zeros_and_drops_controls(tmp_path, content):
     table = read_table(save(tmp_path, content))
     assert (
         table.X.to_dict() == {"IL6": {"a1": 0, "Control_2": -1.5}}
-        and table.log is False
+        and table.format.log is False
     )
     assert any("warning" in note and "'a1'" in note for note in table.notes)
 
@@ -239,10 +240,13 @@ def test_somascan(tmp_path):
     table = read_table(save(tmp_path, ADAT))
     assert table.X.to_dict("index") == {"007": {"C4A (1-1)": 100.5, "C4A (2-2)": 200}}
     assert (
-        table.about["SampleGroup"].tolist() == ["ill"] and table.normalize == "median"
+        table.about["SampleGroup"].tolist() == ["ill"]
+        and table.format.normalize == "median"
     )
     assert (
-        read_table(save(tmp_path, ADAT.replace("(SampleId)", ", anmlSMP"))).normalize
+        read_table(
+            save(tmp_path, ADAT.replace("(SampleId)", ", anmlSMP"))
+        ).format.normalize
         == "none"
     )
 
@@ -332,6 +336,7 @@ def test_real_somascan(data):
     path = data / "exports/somascan_example_data10.adat"
     raw = pd.read_csv(path, sep="\t", header=None, skiprows=45, dtype=str).set_index(34)
     human = (raw.loc["Organism"] == "Human") & (raw.loc["Type"] == "Protein")
+    human &= ~raw.loc["TargetFullName"].str.startswith("Internal Use Only", na=False)
     np.testing.assert_allclose(
         read_study(path, "Sex").X, raw.loc[raw[7] == "Sample", human].astype(float)
     )
@@ -404,3 +409,82 @@ def test_real_designs(data):
         read_study(data / "studies/mpm_srm_train.csv"),
     )
     assert cohort.X.isna().all().sum() == 1 and cohort.y.notna().all()
+
+
+# Small exports, invented after real ones. S1 to S6 are healthy, and S7 to S12 sick.
+
+
+def export(name, label=None):
+    sheet = None if name.startswith(("geo", "soma")) else CASES / "exports/sheet.csv"
+    return analysed(
+        CASES / "exports" / name, label=label or (sheet and "group"), samples=sheet
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "logged", "first"),
+    [
+        ("maxquant_ragged.txt", 4, True, 2343812),
+        ("maxquant_silac.txt", 4, True, 0.899),
+        ("olink_wide_ct.csv", 3, False, -16.847),
+        ("olink_wide_platelod.csv", 3, False, 5.153),
+        ("olink_wide_quantified.csv", 3, True, 284.732),
+        ("somascan_internal_use.adat", 2, True, 1401.1),
+        ("somascan_repeated_subject.adat", 3, True, 931.8),
+        ("fragpipe_tmt_abundance_protein.tsv", 4, False, 19.8838),
+        ("diann_unique_genes_matrix.tsv", 4, True, np.nan),
+        ("featurecounts.txt", 5, True, 153),
+    ],
+)
+def test_an_export_has_its_twelve_samples(name, features, logged, first):
+    analysis = export(name)
+    assert analysis.study.X.shape == (12, features)
+    assert analysis.preparation.logged_ == logged
+    assert analysis.study.X.iloc[0, 0] == pytest.approx(first, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "olink_wide_ct.csv",
+        "skyline_transition_results.csv",
+        "skyline_transition_results_condition.csv",
+        "diann_unique_genes_matrix.tsv",
+    ],
+)
+def test_the_first_protein_is_higher_in_the_sick(name):
+    analysis = export(name)
+    assert analysis.panel == [analysis.X.columns[0]] and len(analysis.X) == 12
+    assert analysis.markers["difference"][0] > 1
+
+
+@pytest.mark.parametrize(
+    "name", ["skyline_truncated.csv", "skyline_heavy_missing.csv", "maxquant_silac.txt"]
+)
+def test_a_peak_that_was_there_is_not_low(name):
+    assert np.isnan(export(name).X.iloc[11, 0])
+
+
+def test_beside_a_lost_peak_an_undetected_one_is_still_low():
+    rows = pd.read_csv(CASES / "exports/skyline_truncated.csv")
+    absent = (rows["Protein Name"] == "PRB") & (rows["File Name"] == "S3.raw")
+    X = analysed(rows.assign(Area=rows["Area"].mask(absent, 0))).X
+    assert X["PRB"].idxmin() == "S3" and np.isnan(X.loc["S12", "PRA"])
+
+
+@pytest.mark.parametrize("name", ["geo_two_channel.txt", "geo_common_reference.txt"])
+def test_geo_labels_come_from_the_first_channel(name):
+    assert export(name, "tissue").study.y.tolist() == ["normal"] * 6 + ["tumor"] * 6
+
+
+def test_geo_keeps_a_repeated_key_and_looks_past_a_reference_in_channel_1(tmp_path):
+    study = export("geo_repeated_key.txt", "treatment").study
+    assert set(study.y) == {"vehicle", "drugA"}
+    assert set(study.about["treatment 2"]) == {"diet1", "diet2"}
+    text = (CASES / "exports/geo_common_reference.txt").read_text()
+    swapped = text.replace("ch1", "chX").replace("ch2", "ch1").replace("chX", "ch2")
+    assert read_study(save(tmp_path, swapped), "tissue").y.nunique() == 2
+
+
+def test_somascan_sample_ids_that_repeat_are_subjects():
+    assert export("somascan_repeated_subject.adat").study.groups.nunique() == 6

@@ -87,6 +87,10 @@ def test_a_numeric_covariate_stays_numeric_however_it_comes():
         code(pd.DataFrame({"age": ["old"]}))
 
 
+def test_numbers_given_as_text_in_training_are_numbers():
+    assert (Covariates(AGE.astype(str))(AGE) == Covariates(AGE)(AGE)).all()
+
+
 def test_a_category_is_the_same_as_text_or_number_and_a_new_one_is_average():
     code = Covariates(pd.DataFrame({"site": ["1", "2", "2", "3"]}))
     assert (code({"site": [2]}) == code({"site": ["2"]})).all()
@@ -115,7 +119,7 @@ def test_bad_groups_get_a_message(groups):
 
 
 def test_an_analysis_needs_a_study():
-    with pytest.raises(InputError, match="DataFrame.*read_study"):
+    with pytest.raises(InputError, match="not DataFrame.*read_study"):
         Analysis(TABLE)
 
 

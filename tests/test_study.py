@@ -303,9 +303,10 @@ def test_limits_hold_for_compressed_files(tmp_path, monkeypatch, what):
         read(tmp_path, packed)
 
 
-def test_a_workbook_that_claims_a_vast_sheet_is_refused_unread(tmp_path):
+def test_a_workbook_with_a_vast_sheet_is_refused_unread(tmp_path):
     with zipfile.ZipFile(tmp_path / "vast.xlsx", "w") as book:
-        book.writestr("xl/worksheets/sheet1.xml", '<dimension ref="A1:XFD1048576"/>')
+        sheet = '<dimension ref="A1:XFD1048576"/><c r="XFD1048576"><v>1</v></c>'
+        book.writestr("xl/worksheets/sheet1.xml", sheet)
     with pytest.raises(InputError, match="cells, the limit"):
         read_study(tmp_path / "vast.xlsx")
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from bmslit.errors import InputError
+from bmslit.errors import require
 from bmslit.evaluate.effects import own_effects, roles
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.panel.partition import Partition
 from bmslit.panel.selector import PanelSelector
 from bmslit.study import Study
-from bmslit.study.prepare import under_limit
+from bmslit.study.prepare import undetected
 
 
 def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, Study]:
@@ -27,7 +27,7 @@ def split(study: Study, train: np.ndarray, test: np.ndarray) -> tuple[Study, Stu
     Cells such as '<LOD' get their number afresh, from `train` alone.
     """
     if (below := study.below_limit) is not None and below.any(axis=None):
-        floor = under_limit(study.X.mask(below).to_numpy()[train])
+        floor = undetected(study.X.mask(below).to_numpy()[train], study.ct)
         study = replace(
             study, X=study.X.mask(below, np.broadcast_to(floor, below.shape))
         )
@@ -47,13 +47,10 @@ class Analysis:
     """
 
     def __init__(self, study: Study, estimator: Any = None) -> None:
-        if not isinstance(study, Study):
-            raise InputError(
-                f"Analysis takes a Study, and this is a {type(study).__name__}. Make "
-                'one with bmslit.read_study(table, label="...").'
-            )
+        require(study, Study, "study")
         if estimator is None:
             estimator = OrdinalProbit() if has_stages(study) else PanelSelector()
+        require(estimator, BaseEstimator, "estimator")
         self.study = study
         self.classes = list(study.y.cat.categories)
         self.preparation = study.preparation().fit(study.X)
@@ -130,8 +127,7 @@ class Analysis:
         """A row for each feature analysed, best first: the model's verdict, then the
         feature's own effect.
         """
-        logged = self.preparation.columns_[self.preparation.log_columns_]
-        effects = own_effects(self.X, self.study, self.X.columns.isin(logged))
+        effects = own_effects(self.X, self.study, self._doublings())
         table = self.estimator.markers_.rename(
             columns={"q_value": "rank_q_value"}
         ).join(effects, on="marker")
@@ -141,6 +137,13 @@ class Analysis:
         if isinstance(self.estimator, PanelSelector):
             table = table.join(roles(self.estimator, self.X, table), on="marker")
         return table.assign(control=self.classes[0])
+
+    def _doublings(self) -> np.ndarray:
+        """What one unit of each feature is in doublings: 1, -1 for Ct, or unknown."""
+        prepared = self.preparation
+        doublings = np.where(prepared.log_columns_, 1.0, np.nan)
+        doublings[prepared.signs_ < 0] = -1
+        return doublings[prepared.columns_.get_indexer(self.X.columns)]
 
     def _repr_html_(self) -> str:
         return self.markers.head(max(5, len(self.panel))).to_html(

@@ -18,8 +18,8 @@ from bmslit.errors import InputError, listing
 from bmslit.inputs import Standardiser, aligned
 from bmslit.ordinal.probit import OrdinalProbit
 from bmslit.ordinal.screen import OrdinalScreen
-from bmslit.study.cells import text
-from bmslit.study.grid import lines_of, load, read_bytes
+from bmslit.study.formats.delimited import lines_of
+from bmslit.study.formats.files import read_bytes, read_grids
 
 # annotated genes, below which there is no background to compare a list with
 FEWEST = 20
@@ -27,8 +27,8 @@ FEWEST = 20
 
 def _read(path: Any) -> pd.DataFrame:
     """A table as text, without its titles and its empty columns."""
-    grid = load(path, "the annotations")
-    if not len((grid := grid[(grid.cells != "").sum(axis=1) > 1]).cells):
+    grid = max(read_grids(path, "the annotations").values(), key=len)
+    if not len((grid := grid[grid.cells.filled.sum(axis=1) > 1]).cells):
         raise InputError(
             f"{grid.name} has only one column with anything in it. Give two."
         )
@@ -37,8 +37,8 @@ def _read(path: Any) -> pd.DataFrame:
             f"{grid.name}, row {line} has more cells than the first. Put its text in "
             "quotes."
         )
-    columns = np.flatnonzero((grid.cells != "").any(axis=0))
-    return pd.DataFrame({j: text(grid.cells[:, j]) for j in columns}, dtype=str)
+    columns = np.flatnonzero(grid.cells.filled.any(axis=0))
+    return pd.DataFrame({j: grid.cells[:, j].words() for j in columns}, dtype=str)
 
 
 def read_annotations(path: Any) -> pd.DataFrame:

@@ -2,12 +2,13 @@
 scale.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bmslit.errors import InputError, listing
+from bmslit.errors import InputError, listing, require
 from bmslit.evaluate.analysis import Analysis
 from bmslit.evaluate.metrics import scored
 from bmslit.study import Study
@@ -46,7 +47,19 @@ def predict_cohort(analysis: Analysis, cohort: Study, seed: int = 0) -> Predicti
     """Class probabilities from the features that both tables measured comparably.
     Labels only score them.
     """
-    notes, X = list(cohort.notes), analysis.preparation.transform(cohort.X)
+    require(analysis, Analysis, "analysis")
+    require(cohort, Study, "cohort")
+    notes = list(cohort.notes)
+    if not analysis.preparation.can_level(cohort.X):
+        plain: dict[str, Any] = {"normalize": "none", "common_limit": False}
+        plain["log"] = analysis.preparation.logged_
+        analysis = Analysis(replace(analysis.study, **plain), analysis.estimator)
+        cohort = replace(cohort, **plain)
+        notes.append(
+            "The cohort has too few features to be normalised as the study was, so the "
+            "model was refitted without normalising."
+        )
+    X = analysis.preparation.transform(cohort.X)
     shared = X.columns[X.notna().any()]
     off = off_scale(analysis, X)[shared]
     weight = analysis.markers.set_index("marker")["selected"][shared]

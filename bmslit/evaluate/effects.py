@@ -49,12 +49,12 @@ def regress(values: np.ndarray, design: np.ndarray) -> Regression:
 
 
 @np.errstate(all="ignore")
-def own_effects(X: pd.DataFrame, study: Study, in_log2: np.ndarray) -> pd.DataFrame:
+def own_effects(X: pd.DataFrame, study: Study, doublings: np.ndarray) -> pd.DataFrame:
     """Least squares of each feature on the covariates and the class, with an F test.
 
     In a paired design each subject has its own intercept, which for two classes is the
     paired t test. With more classes, the effect is that of the class that differs most
-    from the control.
+    from the control. `doublings` turns each feature's difference into a fold change.
     """
     classes, names = study.y.cat.categories, X.columns
     means, y = by_subject(X, study)
@@ -89,9 +89,10 @@ def own_effects(X: pd.DataFrame, study: Study, in_log2: np.ndarray) -> pd.DataFr
     furthest = np.nan_to_num(abs(shifts)).argmax(axis=1)
     difference = shifts[np.arange(len(p)), furthest]
     table = {
-        "effect_size": difference / np.sqrt(variance),
+        "effect_size": np.where(doublings < 0, -difference, difference)
+        / np.sqrt(variance),
         "difference": difference,
-        "fold_change": np.where(in_log2, 2**difference, np.nan),
+        "fold_change": 2 ** (doublings * difference),
         "p_value": p,
         "q_value": q,
         "versus": classes[1:][furthest],

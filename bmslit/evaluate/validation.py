@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from bmslit import pairs, parallel
-from bmslit.errors import InputError, check, listing
+from bmslit.errors import InputError, check, listing, require
 from bmslit.evaluate.analysis import Analysis, split
 from bmslit.evaluate.metrics import scored, strata
 from bmslit.evaluate.peers import COVARIATES, FOREST, LASSO, Peer
@@ -96,6 +96,8 @@ def cross_validate(
     shows progress. A paired analysis is scored on the question that it answers: given
     a new subject's samples, which is which?
     """
+    require(analysis, Analysis, "analysis")
+    sizes = np.atleast_1d(sizes).tolist()
     study = analysis.study
     if analysis.paired:
         study = study.take(pairs.in_several_classes(study.codes, study.subjects))

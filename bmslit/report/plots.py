@@ -25,7 +25,8 @@ def volcano(markers: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """
     ax, spread = axes(ax), markers["difference"] / markers["effect_size"]
     if markers["fold_change"].notna().any():
-        column, unit = "difference", "log2 fold change"
+        markers = markers.assign(doublings=np.log2(markers["fold_change"]))
+        column, unit = "doublings", "log2 fold change"
     elif spread.max() < 8 * spread.median():  # the features share a scale
         column, unit = "difference", "difference in means"
     else:

@@ -6,20 +6,10 @@ from bmslit.errors import InputError, listing
 from bmslit.options import Options
 from bmslit.study import Study, load_example, read_study
 
-READING = [
-    "label",
-    "samples",
-    "control",
-    "classes",
-    "order",
-    "covariates",
-    "subject",
-    "normalize",
-    "missing",
-    "log",
-    "include",
-    "exclude",
-]
+READING = (
+    "label samples worksheet control classes order covariates subject normalize "
+    "missing log ct include exclude"
+).split()
 PARTITION_MODELS = ("partition", "noisy")
 
 
@@ -42,18 +32,21 @@ def account(study: Study) -> Iterator[str]:
     classes = [f"{name} ({count:,})" for name, count in sizes.items()]
     facts = {
         "File": f"{', '.join(study.checksums)} ({study.format})",
+        **study.decisions,
         "Samples": f"{len(study.X):,}: {listing(study.X.index, 4)}",
-        "Features": f"{study.X.shape[1]:,}: {listing(study.X, 4)}",
+        "Features": f"{study.X.shape[1]:,}",
         "Label": repr(study.y.name),
         "Classes": (" < " if study.y.cat.ordered else ", ").join(classes),
         "Subjects": _subjects(study),
         "Covariates": "none" if study.covariates is None else listing(study.covariates),
-        "Logarithm": "log2" if preparation.logged_ else "none taken",
+        "Logarithm": "log2"
+        if preparation.logged_
+        else "none taken" + " (Ct)" * study.ct,
         "Normalise": study.normalize,
         "Gaps": _gaps(study),
     }
     for name, fact in facts.items():
-        yield f"{name + ':':12}{fact}"
+        yield f"{name + ':':12}" + fact.replace("\n", "\n" + " " * 12)
     yield ""
     for note in [*study.notes, *preparation.notes_]:
         yield f"- {note}"

@@ -1,180 +1,179 @@
-"""What one cell means: a name, a number, a gap, or a value beyond the assay's range."""
+"""An array of cells, each read once: its text, its number and its kind."""
 
-import re
-import unicodedata
 from csv import QUOTE_NONE
+from dataclasses import dataclass
 from io import BytesIO
-from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# UNFIT: meant as a number, but infinite or ambiguous
-NUMBER, BELOW, ABOVE, UNFIT, TEXT, GAP = range(6)
+from bmslit.study.notation import Kind, bare, parse, readings, text
 
-UNKNOWN = {
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "n.a.",
-    "<na>",
-    "nan",
-    "null",
-    "missing",
-    "?",
-    "not defined",
+COMMA_FOR_POINT = str.maketrans(",.", ".?")
+ONE_COLUMN: dict[str, Any] = {
+    "names": ["cell"],
+    "sep": "\1",
+    "quoting": QUOTE_NONE,
+    "skip_blank_lines": False,
+    "lineterminator": "\n",
+    "na_values": "True TRUE true False FALSE false".split(),  # or they would be 1 and 0
 }
-DASHES = {"-", "--", "–", "—", "."}
-NO_NUMBER = (
-    UNKNOWN | DASHES | {"none", "nd", "n.d.", "n/d", "filtered", "no data", "excluded"}
-)
-DATE = re.compile(r"(\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4})([ T].*)?")
-TOO_LOW = re.compile(
-    r"(oor ?)?[<≤].*|below .*|b?l?lo[dq]|b[dq]l|bl[dq]|not detected|undetect(ed|able)"
-)
-TOO_HIGH = re.compile(r"(oor ?)?[>≥].*|above .*|uloq")
-# a number with this decimal mark, and perhaps the other mark between thousands
-WRITTEN = {
-    mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?"
-        rf"|[{mark}]\d+)(e[+-]?\d+)?"
-    )
-    for mark, other in [(".", ","), (",", ".")]
-}
+BLOCK = 200_000  # cells that are converted at once
+PROBES = 3000  # cells that show how a table writes its numbers
 
 
-def clean(cell: Any) -> str:
-    """A cell as text, without stray spaces. A spreadsheet's 7.0 is '7'."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Three arrays of one shape, which are indexed together."""
+
+    text: np.ndarray  # empty for a number that was never text, as in a spreadsheet
+    values: np.ndarray  # NaN where there is no number
+    kinds: np.ndarray
+
+    @classmethod
+    def of_text(cls, cells: Any, mark: str | None = None) -> "Cells":
+        """With no decimal `mark` given, the cells themselves show it."""
+        cells = np.asarray(cells, object)
+        mark = decimal_mark(cells) if mark is None else mark
+        table = np.atleast_2d(cells)
+        values = _plain_numbers(table, mark).reshape(cells.shape)
+        kinds = np.full(cells.shape, Kind.NUMBER, np.uint8)
+        if (rest := ~np.isfinite(values)).any():  # each distinct one is read by itself
+            codes, distinct = pd.factorize(cells[rest])
+            parsed = np.array([parse(cell, mark) for cell in distinct])
+            values[rest], kinds[rest] = parsed[codes].T
+        return cls(cells, values, kinds)
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> "Cells":
+        kinds = np.full(values.shape, Kind.NUMBER, np.uint8)
+        kinds[np.isnan(values)] = Kind.EMPTY
+        kinds[np.isinf(values)] = Kind.UNFIT
+        return cls(np.full(values.shape, "", object), values, kinds)
+
+    @classmethod
+    def of_objects(cls, cells: np.ndarray) -> "Cells":
+        """From numbers, text, dates and empty strings, as a spreadsheet holds them."""
+        native = np.vectorize(_is_number, otypes=[bool])(cells)
+        found = cls.of_text(
+            np.vectorize(str, otypes=[object])(np.where(native, "", cells))
+        )
+        found.put(native, cls.of_numbers(cells[native].astype(float)))
+        return found
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...]) -> "Cells":
+        return cls.of_numbers(np.full(shape, np.nan))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.kinds.shape
+
+    @property
+    def T(self) -> "Cells":
+        return Cells(self.text.T, self.values.T, self.kinds.T)
+
+    @property
+    def filled(self) -> np.ndarray:
+        return self.kinds != Kind.EMPTY
+
+    @property
+    def measured(self) -> np.ndarray:
+        """Numbers, and what stands in for one, such as '<LOD'."""
+        return self.kinds <= Kind.UNFIT
+
+    @property
+    def worded(self) -> np.ndarray:
+        return self.kinds == Kind.WORD
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def __getitem__(self, index: Any) -> "Cells":
+        return Cells(self.text[index], self.values[index], self.kinds[index])
+
+    def put(self, index: Any, other: "Cells") -> None:
+        self.text[index] = other.text
+        self.values[index] = other.values
+        self.kinds[index] = other.kinds
+
+    def words(self) -> pd.Series:
+        """A row or a column as clean text."""
+        cells = self.text.copy()
+        native = (cells == "") & ~np.isnan(self.values)
+        cells[native] = self.values[native]
+        return text(cells)
 
 
-def text(cells: np.ndarray) -> pd.Series:
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    return pd.Series(
-        np.array([clean(cell) for cell in distinct], object)[codes], dtype=object
-    )
+def decimal_mark(cells: np.ndarray, default: str = "") -> str:
+    """The mark that a spread of the cells agree on; '' if they disagree or cannot say.
 
-
-def categories(column: pd.Series) -> pd.Series:
-    """Text with one spelling, the commonest, for names that differ only in case; NaN
-    where unknown.
+    `default` settles a '1,234' that no other cell explains.
     """
-    column = column.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    spellings = (
-        column.value_counts()
-        .sort_index()
-        .sort_values(ascending=False, kind="stable")
-        .index
-    )
-    spelling = {
-        name.casefold(): name
-        for name in spellings[::-1]
-        if name.casefold() not in UNKNOWN
-    }
-    return column.str.casefold().map(spelling).astype(object)
-
-
-def readings(word: str) -> dict[str, float]:
-    """The number that a word stands for, under each decimal mark that makes it one."""
-    return {
-        mark: float(re.sub(rf"[^\de+{mark}-]", "", word).replace(",", "."))
-        for mark, pattern in WRITTEN.items()
-        if pattern.fullmatch(word)
-    }
-
-
-def parse(cell: Any, mark: str) -> tuple[float, int]:
-    """A cell's value and kind. '1,234' is unfit unless the table's decimal `mark` is
-    known.
-    """
-    word = unicodedata.normalize("NFKC", clean(cell)).casefold().replace("−", "-")
-    if word in NO_NUMBER:
-        return np.nan, GAP
-    kind = (
-        BELOW
-        if TOO_LOW.fullmatch(word)
-        else ABOVE
-        if TOO_HIGH.fullmatch(word)
-        else NUMBER
-    )
-    found = readings(word.lstrip("<>≤≥= "))
-    if not found:
-        return np.nan, UNFIT if word.lstrip("+-") in (
-            "inf",
-            "infinity",
-        ) else kind or TEXT
-    if len(set(found.values())) > 1 and not mark and "," in word:
-        return np.nan, UNFIT
-    value = found.get(mark or ".", max(found.values()))
-    return (value, kind) if np.isfinite(value) else (np.nan, UNFIT)
-
-
-def decimal_mark(cells: Any, default: str) -> str:
-    """The mark that a spread of the cells agree on, or '' if they do not."""
-    sample = (
-        cells[:: len(cells) // 60 + 1, :: cells.shape[1] // 60 + 1].ravel().tolist()
-    )
-    found = [readings(clean(cell).lower()) for cell in sample if isinstance(cell, str)]
+    chosen = np.random.default_rng(0).permutation(min(cells.size, BLOCK))[:PROBES]
+    probes = cells.flat[chosen * max(cells.size // BLOCK, 1)]
+    found = [readings(bare(cell)) for cell in probes if "." in cell or "," in cell]
     marks = {mark for reading in found if len(reading) == 1 for mark in reading}
-    if not marks and any(
-        "," in reading and reading[","] < reading["."] for reading in found
-    ):
+    if not marks and any(reading and reading[","] < reading["."] for reading in found):
         return default
     return marks.pop() if len(marks) == 1 else ""
 
 
-def numbers(cells: Any, default_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """The value and kind of each cell. Plain numbers convert in blocks, and only the
-    rest one by one.
-    """
-    values, kinds = np.empty(cells.shape), np.zeros(cells.shape, np.uint8)
-    mark = decimal_mark(cells, default_mark)
-    height = 100_000 // min(cells.shape[1] + 1, 200)
-    # words are mostly at the left
-    spans = pairwise([0, *range(8, cells.shape[1], 200), cells.shape[1]])
-    for i, (j, k) in product(range(0, len(cells), height), spans):
-        block, value, kind = (
-            array[i : i + height, j:k] for array in (cells, values, kinds)
-        )
-        value[:] = _plain(block, mark).reshape(block.shape)
-        if (rest := ~np.isfinite(value)).any():
-            codes, distinct = pd.factorize(block[rest], use_na_sentinel=False)
-            value[rest], kind[rest] = np.array(
-                [parse(cell, mark) for cell in distinct]
-            )[codes].T
-    return values, kinds
+def points_mark_thousands(cells: Cells) -> bool:
+    """Whether '1.950' stands beside '950' so that 1950 is much the likelier reading."""
+    cells = cells[1:200, :200]
+    numbers = cells.kinds == Kind.NUMBER
+    digits = np.where(numbers, cells.text, "").astype(str)
+    point = np.strings.find(digits, ".")
+    dotted, whole = numbers & (point >= 0), numbers & (point < 0) & (cells.values > 0)
+    grouped = (np.strings.str_len(digits) - point == 4) & (abs(cells.values) >= 1)
+    if (dotted & ~(grouped & (abs(cells.values) < 1000))).any():
+        return False
+
+    # A row of ages, or a column of ids, is whole for another reason.
+    whole &= dotted.any(axis=0) & (cells.values < 1000)
+    if dotted.any(axis=0).sum() > 1:
+        whole &= dotted.any(axis=1)[:, None]
+    if not whole.any():
+        return False
+    ratio = np.median(cells.values[whole]) / np.median(abs(cells.values[dotted]))
+    return bool(ratio > np.sqrt(1000))
 
 
-def _plain(block: Any, mark: str) -> np.ndarray:
-    """The plain numbers of a block, by pandas' parser, and NaN for each cell that needs
-    a closer look.
-    """
-    if isinstance(block, np.ndarray):
-        plain = pd.to_numeric(block.ravel(), errors="coerce").astype(float)
-        return (
-            np.where([isinstance(c, str) for c in block.flat], np.nan, plain)
-            if mark == ","
-            else plain
-        )
-    lines = (
-        block.lines().translate(bytes.maketrans(b".,", b"?."))
-        if mark == ","
-        else block.lines()
-    )
+def _is_number(cell: object) -> bool:
+    """Not True or False, nor an id that is too long for a float to hold."""
+    if isinstance(cell, int | np.integer):
+        return not isinstance(cell, bool) and abs(int(cell)) < 2**53
+    return isinstance(cell, float | np.floating)
+
+
+def _plain_numbers(cells: np.ndarray, mark: str) -> np.ndarray:
+    """NaN for each cell that needs a closer look, as all in a column of words do."""
+    values = np.full(cells.shape, np.nan)
+    probes = cells[len(cells) // 2 :: len(cells) // 10 + 1]
+    numeric = np.ones(cells.shape[1], bool)
+    for j in np.flatnonzero(np.isnan(_convert(probes, mark)).all(axis=0)):
+        numeric[j] = any(parse(cell, mark)[1] != Kind.WORD for cell in probes[:, j])
+    height = BLOCK // max(numeric.sum(), 1) + 1
+    for start in range(0, len(cells), height):
+        block = (slice(start, start + height), numeric)
+        values[block] = _convert(cells[block], mark)
+    return values
+
+
+def _convert(cells: np.ndarray, mark: str) -> np.ndarray:
+    """pandas reads the cells as a file of one column."""
+    if not cells.size:
+        return np.empty(cells.shape)
+    lines = "\n".join([*cells.ravel().tolist(), ""])
+    if lines.count("\n") > cells.size:
+        lines = "\n".join([*(cell.replace("\n", " ") for cell in cells.flat), ""])
+    if mark == ",":
+        lines = lines.translate(COMMA_FOR_POINT)
     try:
-        options: dict[str, Any] = {
-            "sep": "\1",
-            "quoting": QUOTE_NONE,
-            "skip_blank_lines": False,
-        }
-        return pd.read_csv(
-            BytesIO(lines), names=["cell"], dtype=float, **options
-        ).to_numpy()
+        column = pd.read_csv(BytesIO(lines.encode()), dtype=float, **ONE_COLUMN)
+        return column.to_numpy().reshape(cells.shape)
     except ValueError:
-        return pd.to_numeric(
-            np.array(lines.decode().split("\n")[:-1], object), errors="coerce"
-        )
+        numbers = pd.to_numeric(lines.split("\n")[:-1], errors="coerce")
+        return numbers.astype(float).reshape(cells.shape)

@@ -1,27 +1,18 @@
-"""A file or DataFrame as a rectangle of cells, before anything is known of what it
-holds.
-"""
+"""The first stage: a file as a rectangle of cells, and where its table lies in it."""
 
-import csv
-import gzip
 import re
-import warnings
-import zipfile
-import zlib
 from dataclasses import dataclass, field, replace
-from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
 
 from bmslit.errors import InputError, listing
-from bmslit.study.cells import NUMBER, TEXT, UNFIT, clean, numbers, readings, text
-from bmslit.study.delimited import SEPARATORS, Packed, find_separator, split
-from bmslit.study.names import FEATURE, SAMPLE, find, named
+from bmslit.study.cells import Cells
+from bmslit.study.hints import names_an_axis
+from bmslit.study.names import find
+from bmslit.study.notation import Kind
+from bmslit.study.notes import tell
 
 LIMITS = {
     "bytes": 10**9,
@@ -30,9 +21,9 @@ LIMITS = {
     "features": 1_000_000,
     "samples": 100_000,
 }
-# given more, short files get misjudged
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 RESAVE = "Export or copy it again, as CSV, TSV or xlsx."
+NEARLY = 0.7  # a header fills this share of a row, and this share of its names differ
+REMARK = re.compile(r"^[#`*†‡]| .* ")  # how a lone cell under a table shows it is no id
 
 
 def within(name: str, **sizes: int) -> None:
@@ -44,251 +35,150 @@ def within(name: str, **sizes: int) -> None:
             )
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Grid:
+    """The rows of a file or a worksheet that are not empty."""
+
     name: str
-    cells: Any  # `Packed` text, or an array of a spreadsheet's objects; '' where empty
+    cells: Cells
     lines: np.ndarray  # each row's number in the file
-    widths: np.ndarray  # how many fields each row had
-    mark: str = ""  # the decimal mark to assume if the cells do not show it
+    widths: np.ndarray  # how many cells each row had
+    how: str  # how the cells were found, for `bmslit check`
     ended: bool = True  # whether the last line has a line end
-    header: list[str] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)  # once `below` has taken it off
     notes: list[str] = field(default_factory=list)
+    orders: dict[str, list[str]] = field(default_factory=dict)  # of ordered categories
+
+    @classmethod
+    def of(cls, cells: Cells, name: str, how: str) -> "Grid":
+        """From a rectangle that may have empty rows."""
+        count, width = cells.shape
+        whole = cls(name, cells, np.arange(count) + 1, np.full(count, width), how)
+        return whole.without_empty_rows()
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     def __getitem__(self, rows: Any) -> "Grid":
+        cells, lines, widths = self.cells[rows], self.lines[rows], self.widths[rows]
+        return replace(self, cells=cells, lines=lines, widths=widths)
+
+    def without_empty_rows(self) -> "Grid":
+        filled = self.cells.filled.any(axis=1)
+        return self if filled.all() else self[filled]
+
+    def without(self, rows: pd.Series, what: str, names: pd.Series) -> "Grid":
+        """The grid less some rows, with a note that names them."""
+        if not rows.any():
+            return self
+        if rows.all():
+            raise InputError(
+                f"{self.name} holds only {what.lower()}. Export the study's "
+                "measurements."
+            )
+        tell(self.notes, f"{what}, removed", names[rows])
+        return self[~rows.to_numpy(bool)]
+
+    def without_columns(self, columns: np.ndarray) -> "Grid":
+        """The grid less some columns of annotations, with a note that names them."""
+        names = np.array(self.header, object)
+        tell(self.notes, "Columns that describe the features, not used", names[columns])
         return replace(
-            self,
-            cells=self.cells[rows],
-            lines=self.lines[rows],
-            widths=self.widths[rows],
+            self, cells=self.cells[:, ~columns], header=list(names[~columns])
         )
+
+    def row(self, number: int) -> list[str]:
+        return self.cells[number].words().tolist()
 
     def column(self, *names: str) -> pd.Series:
         """The first of these columns that is there, as text; all '' if none is."""
+        return self.column_cells(*names).words().rename(find(self.header, *names))
+
+    def column_cells(self, *names: str) -> Cells:
         if (name := find(self.header, *names)) is None:
-            return pd.Series("", range(len(self.cells)), object)
-        return text(self.cells[:, self.header.index(name)]).rename(name)
-
-    def numbers(self, columns: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The values and kinds in columns that must hold measurements."""
-        values, kinds = numbers(self.cells[:, columns], self.mark)
-        for row, column in np.argwhere(np.isin(kinds, [TEXT, UNFIT]))[:1]:
-            raise self.not_a_number(row, np.arange(len(self.header))[columns][column])
-        return values, kinds
-
-    def quantity(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
-        """The same for one column, found by name."""
-        values, kinds = self.numbers(
-            [self.header.index(str(find(self.header, *names)))]
-        )
-        return values[:, 0], kinds[:, 0]
-
-    def not_a_number(self, row: int, column: int) -> InputError:
-        cell = clean(self.cells[row, column])
-        place = f"{self.name}, row {self.lines[row]}, column {self.header[column]!r}"
-        if len(set(readings(cell).values())) > 1:
-            return InputError(
-                f"{place}: in {cell!r}, is the comma for decimals or thousands? Write "
-                "as 1234.5."
-            )
-        return InputError(
-            f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or "
-            "leave it empty."
-        )
-
-    def below(
-        self, row: int, ragged: bool = False, header: list[str] | None = None
-    ) -> "Grid":
-        """The rows under a header row. Each is as wide as the header, unless `ragged`
-        lets it end early.
-        """
-        body, header = self[row + 1 :], header or text(self.cells[row]).tolist()
-        if not len(body.cells):
-            raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
-        width = max(j + 1 for j, name in enumerate(header) if name or not j)
-        if (body.widths == self.widths[row] + 1).all() and (
-            body.cells[:, width:] != ""
-        ).any():
-            # R gives its row names no header
-            header, width = ["", *header[:-1]], width + 1
-        short = body.widths < width
-        short[: len(short) - (not self.ended)] &= not ragged
-        for i in np.flatnonzero(short | (body.cells[:, width:] != "").any(axis=1))[:1]:
-            raise InputError(
-                f"{self.name}, row {body.lines[i]} has {body.widths[i]} cells, but "
-                f"the header names {width}. The file is cut short, a separator is "
-                "misplaced or a column has no name. Mend or replace it."
-            )
-        return replace(body, cells=body.cells[:, :width], header=header[:width])
+            return Cells.empty((len(self),))
+        return self.cells[:, self.header.index(name)]
 
     def header_row(self) -> int:
-        """The first row that is nearly full of different names; titles and group
-        headings are not.
-        """
+        """The first row that is nearly full of different names, as no title is."""
+        if self._has_row_names(0):
+            return 0
         top = self.cells[:100, :200]
-        top = top[:, (top != "").any(axis=0)]
-        filled = (top[:, 1:] != "").sum(axis=1) + 1
-        full = np.flatnonzero(
-            filled > 0.7 * np.median(filled[filled > filled.max() / 2])
-        )
+        top = top[:, top.filled.any(axis=0)]
+        filled = top.filled[:, 1:].sum(axis=1) + 1  # the corner may be empty
+        usual = np.median(filled[filled > filled.max() / 2])
+        full = np.flatnonzero(filled > NEARLY * usual)
         for row in full[:2]:
-            names = [name for name in top[row].tolist() if name != ""]
-            worded = (numbers(top[[row]])[1] != NUMBER).all() or named(
-                [str(top[row, 0])], SAMPLE, FEATURE
-            )
-            if (worded or row == full[0]) and len(set(names)) > 0.7 * len(names):
+            names = top[row][top.filled[row]].words()
+            if (
+                len(names) > 1
+                and re.fullmatch(r"#1\.[23]", top[0].words()[0])
+                and row < 2
+            ):
+                continue  # a GCT file gives its version and its size first
+            worded = (top.kinds[row] != Kind.NUMBER).all() or names_an_axis(names[0])
+            if (worded or row == full[0]) and names.nunique() > NEARLY * len(names):
                 return row
         return full[0]
 
-    def table(self, ragged: bool = False) -> "Grid":
+    def table(self, shortest: int | None = None) -> "Grid":
         """The header and body, without the titles above and the remarks below."""
-        start, end = self.header_row(), len(self.cells)
-        while end > start + 1 and not (self.cells[end - 1, 1:] != "").any():
-            if not re.search("^[#`*]| .* ", clean(self.cells[end - 1, 0])):
-                break
+        start, end = self.header_row(), len(self)
+        while end > start + 1 and self._is_remark(end - 1):
             end -= 1
         if skipped := [*self.lines[:start], *self.lines[end:]]:
-            self.notes.append(
-                f"Rows of {self.name} skipped as titles or remarks: {listing(skipped)}."
+            what = f"Rows of {self.name} skipped as titles or remarks"
+            self.notes.append(f"{what}: {listing(skipped)}.")
+        return replace(self[:end], ended=self.ended or end < len(self)).below(
+            start, shortest
+        )
+
+    def below(
+        self, row: int, shortest: int | None = None, header: list[str] | None = None
+    ) -> "Grid":
+        """The rows under a header row.
+
+        If the format lets rows end early, even a last line without its line end is
+        whole if it has `shortest` cells.
+        """
+        body, header = self[row + 1 :], header or self.row(row)
+        if not len(body):
+            raise InputError(f"{self.name} has a header but no rows of data. {RESAVE}")
+        if self._has_row_names(row):
+            header = ["", *header[:-1]]
+        width = max(j + 1 for j, name in enumerate(header) if name or not j)
+        body._check_widths(width, shortest)
+        return replace(body, cells=body.cells[:, :width], header=header[:width])
+
+    def _has_row_names(self, row: int) -> bool:
+        """R writes no header over its row names, so that row is one cell short."""
+        width, below = self.widths[row], self.widths[row + 1 :]
+        if not len(below) or width == 1 < len(below) and width < below[0] - 1:
+            return False
+        one_short = (below == width + 1).all()
+        return bool(one_short and self.cells[row + 1 :, width].filled.any())
+
+    def _is_remark(self, row: int) -> bool:
+        cells = self.cells[row]
+        return cells.filled.sum() == 1 and bool(REMARK.search(cells.words().max()))
+
+    def _check_widths(self, width: int, shortest: int | None) -> None:
+        """A program that drops the empty cells at the end of a row always does so."""
+        short = self.widths < width
+        padded = ~short & ~self.cells[:, width - 1].filled
+        if short[-1] and not self.ended and self.widths[-1] < (shortest or width):
+            wrong, cause = len(self) - 1, "The file may be cut short. Copy it again."
+        elif shortest is None and short.any() and (short.sum() == 1 or padded.any()):
+            wrong, cause = (
+                int(short.argmax()),
+                "Add what it lacks, even as empty cells.",
             )
-        return self[:end].below(start, ragged)
-
-
-def read_bytes(source: str | Path) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
-    path = Path(source).expanduser()
-    try:
-        within(path.name, bytes=path.stat().st_size)
-        data = path.read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=BytesIO(data)).read(LIMITS["bytes"] + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        elif (long := self.cells[:, width:].filled.any(axis=1)).any():
+            wrong = int(long.argmax())
+            cause = "A separator is misplaced, or a column has no name. Mend that."
+        else:
+            return
         raise InputError(
-            f"{path.name} is damaged or cut short ({error}). {RESAVE}"
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {source}: {error.strerror}. Check the path."
-        ) from None
-    within(f"{path.name}, unpacked,", bytes=len(data))
-    return data
-
-
-def load(source: Any, called: str) -> Grid:
-    if isinstance(source, pd.DataFrame):
-        return _frame(source, called)
-    if not isinstance(source, str | Path):
-        raise InputError(
-            "Give a path, a DataFrame or an AnnData; this is of type "
-            f"{type(source).__name__}."
+            f"{self.name}, row {self.lines[wrong]} has {self.widths[wrong]} cells, but "
+            f"the header names {width}. {cause}"
         )
-    path, data = Path(source), read_bytes(source)
-    try:
-        grid = (
-            _workbook if data.startswith((b"PK\3\4", b"\xd0\xcf\x11")) else _delimited
-        )(data, path.name)
-    except (
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        CalamineError,
-        csv.Error,
-    ) as error:
-        raise InputError(
-            f"{path.name} is damaged, cut short or not a table ({error}). {RESAVE}"
-        ) from None
-    if not len(grid.cells):
-        raise InputError(f"{path.name} is empty. {RESAVE}")
-    return grid
-
-
-def _objects(cells: np.ndarray, name: str) -> Grid:
-    rows = np.flatnonzero((cells != "").any(axis=1))
-    return Grid(name, cells[rows], rows + 1, np.full(len(rows), cells.shape[1]))
-
-
-def _frame(frame: pd.DataFrame, name: str) -> Grid:
-    if frame.empty:
-        raise InputError(f"{name} is empty. Give a DataFrame with rows and columns.")
-    within(name, cells=frame.size)
-    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.copy().reset_index(
-            names=[name or "" for name in frame.index.names], allow_duplicates=True
-        )
-    cells = np.where(frame.isna(), "", frame.to_numpy(object))
-    return _objects(
-        np.vstack([frame.columns.to_flat_index().to_numpy(object), cells]), name
-    )
-
-
-def _workbook(data: bytes, name: str) -> Grid:
-    if data.startswith(b"PK"):
-        archive = zipfile.ZipFile(BytesIO(data))
-        within(
-            f"{name}, unpacked,",
-            bytes=sum(part.file_size for part in archive.infolist()),
-        )
-        # a sheet is held as a full rectangle, however few its cells
-        for part in archive.infolist():
-            if corner := re.search(
-                rb'<dimension ref="\w+:([A-Z]+)(\d+)', archive.open(part).read(4096)
-            ):
-                width = sum(
-                    (letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1])
-                )
-                within(name, cells=width * int(corner[2]))
-    # about merged cells
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        sheet = max(
-            map(book.get_sheet_by_name, book.sheet_names),
-            key=lambda s: s.height * s.width,
-        )
-    grid = _objects(
-        np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2), name
-    )
-    if len(book.sheet_names) > 1:
-        grid.notes.append(
-            f"Of the sheets in {name}, the largest, {sheet.name!r}, was read."
-        )
-    return grid
-
-
-def lines_of(data: bytes, name: str) -> list[str]:
-    if (
-        decoded := from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    ) is None:
-        raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
-    content = str(decoded).lstrip("\ufeff").replace("\0", "")
-    content = (
-        content.replace("\r\n", "\n").replace("\r", "\n")
-        if "\r" in content
-        else content
-    )
-    return content.split("\n", LIMITS["rows"])
-
-
-def _delimited(data: bytes, name: str) -> Grid:
-    lines = lines_of(data, name)
-    within(
-        name, rows=len(lines), features=max(map(max(lines, key=len).count, SEPARATORS))
-    )
-    separator, ended = find_separator(lines), not lines[-1]
-    if separator is None:
-        problem = (
-            "has no columns split by commas, semicolons or tabs"
-            if any(lines)
-            else "is empty"
-        )
-        raise InputError(f"{name} {problem}. {RESAVE}")
-    rows, widths, numbered = list(zip(*split(lines, separator, name), strict=True)) or [
-        (),
-        (),
-        (),
-    ]
-    del lines  # as large as the file
-    within(name, cells=max(widths, default=0) * len(rows))
-    mark = "," if separator == ";" else ""
-    return Grid(
-        name, Packed.of(rows, widths), np.array(numbered), np.array(widths), mark, ended
-    )

@@ -3,20 +3,24 @@ control.
 """
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bmslit.errors import InputError, listing, suggest
-from bmslit.study.cells import categories, clean
-from bmslit.study.names import LABEL, find, named
-from bmslit.study.table import Table, tell
+from bmslit.study.hints import names_classes
+from bmslit.study.names import find
+from bmslit.study.notation import categories, clean
+from bmslit.study.notes import tell
+from bmslit.study.table import Table
 
 CONTROLS = [  # how the name of a control class starts or ends, the plainest first
     r"^(controls?|ctrl|ctl|healthy|normal|hc|reference)\b",
     r"\b(controls?|ctrl|normal|benign|wt|wild.?type|untreated|vehicle|placebo|sham|mock|baseline)$",
     r"^(benign|no|not|neg|negative|false|unaffected)\b|^non|^0$",
+    r"^(pre|before)\b",
 ]
 
 
@@ -34,16 +38,13 @@ def column_of(table: Table, name: str, option: str) -> pd.Series:
             f"There is no column {name!r} with one value for each sample "
             f"in {table.name} ({option})."
         )
-        if table.about.shape[1] == 0:
-            raise InputError(
-                f"{problem} Describe {listing(table.X.index, 3)} in a sheet, and use "
-                "--samples."
-            )
+        if not _possible_labels(table):
+            raise InputError(f"{problem} {_where_to_look(table)}")
         raise InputError(f"{problem} {suggest(name, [*table.about, *table.X])}")
     return table.about[found]
 
 
-def obvious_label(table: Table, taken: list[str], required: bool) -> str | None:
+def obvious_label(table: Table, taken: Sequence[str], required: bool) -> str | None:
     """The column named 'label', or else the only one that is named like a label."""
     levels = {
         name: categories(table.about[name]).nunique()
@@ -51,7 +52,9 @@ def obvious_label(table: Table, taken: list[str], required: bool) -> str | None:
         if not find(taken, name)
     }
     likely = [
-        name for name in named(levels, LABEL) if 0 < levels[name] < max(len(table.X), 4)
+        name
+        for name in filter(names_classes, levels)
+        if 0 < levels[name] < max(len(table.X), 4)
     ]
     likely = [name for name in likely if levels[name] > 1] or likely
     if found := find(likely, "label") or (len(likely) == 1 and likely[0]):
@@ -60,16 +63,26 @@ def obvious_label(table: Table, taken: list[str], required: bool) -> str | None:
     if not required:
         return None
     if choices := listing(
-        likely or [name for name, n in levels.items() if 1 < n <= len(table.X) / 2]
+        likely or [n for n in _possible_labels(table) if n in levels]
     ):
         raise InputError(
             f"Which column of {table.name} holds the classes? Name one of {choices} "
-            "with --label."
+            "with --label; or give the classes in a sheet, with --samples."
         )
-    raise InputError(
-        f"No column of {table.name} gives classes for its samples, "
-        f"{listing(table.X.index, 3)}. Name one with --label, or give a sheet of "
-        "sample ids and classes with --samples."
+    raise InputError(f"{table.name} gives no classes. {_where_to_look(table)}")
+
+
+def _possible_labels(table: Table) -> list[str]:
+    levels = table.about.nunique()
+    return list(levels.index[levels.between(2, max(len(table.X) / 2, 2))])
+
+
+def _where_to_look(table: Table) -> str:
+    """With no classes to go by, either edge of the table could name the samples."""
+    return (
+        f"Its edges have the names {listing(table.X.index, 3)}, and "
+        f"{listing(table.X, 3)}. List whichever are the samples in a sheet, with their "
+        "classes, and give it with --samples; or add a row or a column for --label."
     )
 
 

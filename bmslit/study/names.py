@@ -1,36 +1,16 @@
-"""What columns and samples are called, and when two spellings mean the same."""
+"""When two spellings of a column's or a sample's name mean the same."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-# Each pattern is matched against the whole of `key(name)`.
-_ID = "(ids?|identifier|name|no|nr|num|number|code)"
-SAMPLE = f"(sample|specimen){_ID}?|id"
-SUBJECT = (
-    f"(subject|patient|participant|donor|individual|mouse|rat|animal"
-    f"|bioreplicate){_ID}?"
-)
-ID = f"(run|file|rawfile|record|tube){_ID}?|(case|lab|study){_ID}|name|barcode|mrn"
-COUNTER = rf"(row|obs){_ID}?|index|(unnamed\d+)?"
-BATCH = f"(batch|plate|site|center|centre|cohort|replicate|visit){_ID}?"
-LABEL = (
-    r"(label|(sample|r)?(group|condition)|grouping|class"
-    r"|diagnosis|outcome|phenotype|status)\d?|disease"
-)
-CODE = "stage|grade|(run|injection)order"
-FEATURE = (
-    f"(feature|protein|gene|analyte|assay|(bio)?marker|variable|metabolite|probe|target)"
-    f"({_ID}|symbol)?"
-)
-VALUE = (
-    r"(log\d*)?(value|intensity|abundance|expression|concentration|quantity"
-    r"|level|area|count|result|npx)"
-)
-SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
-RAW_FILE = re.compile(
-    r"(?:.*[/\\])?(.+?)(?:\.(?:raw|d|wiff2?|mzx?ml|dia|htrms))+", re.IGNORECASE
-)
+EXTENSION = r"(?:raw|d|wiff2?|mzx?ml|dia|htrms)"
+RAW_FILE = re.compile(rf"(?:.*[/\\])?(.+?)(?:\.{EXTENSION})+", re.IGNORECASE)
 PUNCTUATION = re.compile(r"[\W_]")
+TOKEN = re.compile(r"\d+|[^\W\d_]+|[+-]$")
+PIECE = re.compile(r"[^\W_]+")
+SMALL = re.compile(r"\d{0,2}")
+LONGEST_ID = 8  # pieces between punctuation that an id may span inside a longer name
 
 
 def key(name: str) -> str:
@@ -39,9 +19,7 @@ def key(name: str) -> str:
 
 
 def find(names: Iterable[str], *wanted: str) -> str | None:
-    """The first wanted column that is there: spelled the same, or else the only one
-    spelled alike.
-    """
+    """The first wanted column that is there: spelled the same, or else alike."""
     names = list(names)
     for name in wanted:
         if name in names:
@@ -52,32 +30,73 @@ def find(names: Iterable[str], *wanted: str) -> str | None:
     return None
 
 
-def named(names: Iterable[str], *patterns: str) -> list[str]:
-    """The names that match, those of the first pattern first."""
-    keys = {name: key(name) for name in names}
-    return [
-        name
-        for pattern in map(re.compile, patterns)
-        for name in keys
-        if pattern.fullmatch(keys[name])
-    ]
-
-
-def ends_in_id(name: str) -> bool:
-    """True of 'biobank_id' and 'EntrezID', but not of 'BID' or 'uric acid'."""
-    return bool(re.search(r"[ _.]id$|[a-z _.]I[Dd]$", name))
-
-
 def run_name(name: str) -> str:
     """A raw file's name without folder and extension; any other name as it is."""
-    return match[1] if (match := RAW_FILE.fullmatch(name)) else name
+    return found[1] if (found := RAW_FILE.fullmatch(name)) else name
+
+
+def shape(name: str) -> str:
+    """What a series of names has in common: 'S7' and 'S12' are both 's#'."""
+    return re.sub(r"\d+", "#", name.casefold())
 
 
 def loose(name: str) -> tuple[str, ...]:
-    """A sample id without case, punctuation or leading zeros: 'S-01' is 's1', but
-    '1_11' is not '11_1'.
+    """An id without case, punctuation or leading zeros.
+
+    So 'S-01' is 's1', but '1_11' is not '11_1'.
     """
-    return tuple(
-        part.lstrip("0")
-        for part in re.findall(r"\d+|[^\W\d_]+|[+-]$", run_name(name).casefold())
-    )
+    return tuple(part.lstrip("0") for part in TOKEN.findall(run_name(name).casefold()))
+
+
+def match(names: Sequence[str], ids: Iterable[str]) -> list[str | None]:
+    """The id that each name stands for, if there is one beyond doubt.
+
+    A name may be the id, spell it loosely, or hold it: 'bam/S1.bam' and
+    'Abundance: S1' are 'S1', and R's 'X101.A' is '101-A'.
+    """
+    exact = set(ids) - {""}
+    if exact.issuperset(names):
+        return list(names)
+    counts = Counter(map(loose, exact))
+    spelled = {loose(each): each for each in exact if counts[loose(each)] == 1}
+    spelled.pop((), None)
+    found = [name if name in exact else _held(name, spelled) for name in names]
+    claims = Counter(found)  # 'S1_a' and 'S1_b' cannot both be 'S1'
+    return [
+        each if each == name or claims[each] == 1 else None
+        for name, each in zip(names, found, strict=True)
+    ]
+
+
+def _held(name: str, spelled: dict[tuple[str, ...], str]) -> str | None:
+    unprefixed = re.sub(r"^X(?=\d)", "", name)
+    file_stem = re.sub(r".*[/\\]|\.[A-Za-z].*", "", name)
+    for whole in map(loose, (name, unprefixed, file_stem)):
+        if whole in spelled:
+            return spelled[whole]
+
+    pieces = [loose(piece) for piece in PIECE.findall(unprefixed)]
+    runs = {
+        sum(pieces[start:end], ())
+        for start in range(len(pieces))
+        for end in range(start + 1, min(start + LONGEST_ID, len(pieces)) + 1)
+    }
+    # A small number is in many names by chance.
+    found = [
+        run for run in runs if run in spelled and not SMALL.fullmatch("".join(run))
+    ]
+    longest = [run for run in found if len(run) == max(map(len, found))]
+    return spelled[longest[0]] if len(longest) == 1 else None
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, made to differ: 'IL6', 'IL6 #2'."""
+    seen, result = Counter[str](), []
+    for name in names:
+        unique = name
+        while seen[unique]:
+            seen[name] += 1
+            unique = f"{name} #{seen[name]}"
+        seen[unique] += 1
+        result.append(unique)
+    return result

@@ -17,6 +17,7 @@ from bmslit.study.scale import (
     LARGEST_LOG,
     MOST,
     are_counts,
+    level_of_reads,
     looks_raw,
     medians,
     observed,
@@ -24,7 +25,8 @@ from bmslit.study.scale import (
 
 FEWEST_VALUES = 3  # a feature that was measured less often says nothing
 FEWEST_REFERENCES = 20  # features whose median gives a sample's level, if there are
-FEW_READS = 10  # a smaller count shows the library's depth more than the gene's level
+WEAKEST = 0.05  # the share of samples that may be weaker than a common limit
+LAST_CYCLE = 40  # of a usual PCR run
 FAR_FROM_ZERO = 5  # logged intensities lie above this, so among them 0 is not a value
 
 
@@ -38,6 +40,14 @@ def under_limit(X: np.ndarray) -> np.ndarray:
     """Each column's number for '<LOD': just below the rest, and of their sign."""
     half = np.fmin.reduce(X) / 2
     return np.fmax(just_below(X), np.where(half >= 0, half, np.nan))
+
+
+def undetected(X: np.ndarray, ct: bool) -> np.ndarray:
+    """The same; but for Ct, above the rest, and at least the last cycle."""
+    if not ct:
+        return under_limit(X)
+    above = -just_below(-X)
+    return np.where(above > LAST_CYCLE / 2, np.fmax(above, LAST_CYCLE), above)
 
 
 class Prepare(TransformerMixin, Estimator):
@@ -58,6 +68,8 @@ class Prepare(TransformerMixin, Estimator):
     common_limit : bool
         After levelling, treat as undetected whatever the weakest samples could not have
         detected. Otherwise a sample's gaps still show how much of it was loaded.
+    ct : bool
+        The values are PCR cycles. They stay so, and "low" means a high one.
     """
 
     def __init__(
@@ -67,12 +79,14 @@ class Prepare(TransformerMixin, Estimator):
         missing: str = "random",
         as_is: Sequence[str] = (),
         common_limit: bool = False,
+        ct: bool = False,
     ) -> None:
         self.log = log
         self.normalize = normalize
         self.missing = missing
         self.as_is = as_is
         self.common_limit = common_limit
+        self.ct = ct
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check(
@@ -87,14 +101,20 @@ class Prepare(TransformerMixin, Estimator):
         self.n_features_in_ = frame.shape[1]
         self.assayed_ = ~frame.columns.isin(self.as_is)
         assays = values if self.assayed_.all() else values[:, self.assayed_]
+        self.signs_ = np.where(self.assayed_ & self.ct, -1, 1)  # so that less is lower
         self._fit_scale(values, assays)
 
         values, low = self._scale(values)
         filled = np.where(low, -np.inf, values)
         self.centre_ = None
-        self.limit_ = None
+        self.limit_: np.ndarray | None = None
+        few_reads = np.full(len(values), np.nan)
+        if self.normalize == "median" or self.common_limit:
+            few_reads = level_of_reads(assays)
         if self.normalize == "median":
-            self._fit_levels(values, low, are_counts(assays))
+            self._fit_levels(values, low, are_counts(assays) or few_reads.max() > 0)
+        if self.common_limit:
+            self._fit_limit(values, low, few_reads)
         levelled, low = self._level(values, low)
         clipped = np.where(low, -np.inf, levelled)
 
@@ -109,6 +129,8 @@ class Prepare(TransformerMixin, Estimator):
             )
         halved = np.fmin.reduce(levelled) - 1
         self.floor_ = np.where(self.in_logs_, halved, just_below(levelled))
+        if self.ct:
+            self.floor_ = -undetected(-levelled, ct=True)
         self.dropped_ = list(frame.columns[~self.kept_])
         gaps = np.isnan(clipped[:, self.kept_])
         self.notes_ = list(self._notes(low[:, self.kept_], gaps))
@@ -124,6 +146,7 @@ class Prepare(TransformerMixin, Estimator):
         values, low = self._level(*self._scale(frame.to_numpy(float)))
         values = np.where(low & ~self.columns_.isin(absent), self.floor_, values)
         np.exp2(values, out=values, where=self.in_logs_ & ~self.log_columns_)
+        values *= self.signs_
         kept = self.columns_[self.kept_]
         prepared = pd.DataFrame(values[:, self.kept_], frame.index, kept)
         prepared.attrs = frame.attrs
@@ -133,6 +156,14 @@ class Prepare(TransformerMixin, Estimator):
         """The shift that `normalize="median"` takes from each sample."""
         values, _ = self._scale(self._fitted_columns(X).to_numpy(float))
         return self._shifts(values)
+
+    def can_level(self, X: pd.DataFrame) -> bool:
+        """Whether a table has enough of the features that show a sample's level."""
+        if self.centre_ is None:
+            return True
+        references = self.columns_[self.references_]
+        present = X.reindex(columns=references).notna().any().sum()
+        return bool(present >= min(FEWEST_REFERENCES, len(references) / 2))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.columns_[self.kept_].to_numpy(object)
@@ -174,7 +205,7 @@ class Prepare(TransformerMixin, Estimator):
     def _scale(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values on the scale of the analysis, and where they are undetected."""
         zero = (X <= 0) & self.zero_is_low_
-        X = np.where(zero, np.nan, X)
+        X = np.where(zero, np.nan, X * self.signs_ if self.ct else X)
         np.log2(X, out=X, where=self.in_logs_)
         return X, np.isnan(X) & self.assayed_ if self.missing == "low" else zero
 
@@ -190,16 +221,18 @@ class Prepare(TransformerMixin, Estimator):
             typical = np.nanmedian(self.centre_[self.references_])
             self.references_ &= self.centre_ >= typical
 
-        if self.common_limit:
+    def _fit_limit(self, X: np.ndarray, low: np.ndarray, few_reads: np.ndarray) -> None:
+        """`few_reads` is each sample's own limit, if the values came from counts."""
+        shifts = np.zeros(len(X)) if self.centre_ is None else self._shifts(X)
+        if np.isnan(few_reads).all():  # each feature's limit is the least that was seen
             limit = np.where(low.any(axis=0), np.fmin.reduce(X), -np.inf)
-            if counts and self.in_logs_.any():
-                limit = np.full(X.shape[1], np.log2(FEW_READS))
-            weakest = np.quantile(self._shifts(X), 0.05)
-            self.limit_ = np.where(self.levelled_, limit - weakest, -np.inf)
+            limit -= np.quantile(shifts, WEAKEST)
+        else:
+            own = np.log2(few_reads) if self.in_logs_.any() else few_reads
+            limit = np.nanquantile(own - shifts, 1 - WEAKEST)
+        self.limit_ = np.where(self.assayed_, limit, -np.inf)
 
     def _shifts(self, X: np.ndarray) -> np.ndarray:
-        if not self.references_.any():
-            return np.zeros(len(X))
         departures = (X - self.centre_)[:, self.references_]
         return np.nan_to_num(medians(departures.T))
 
@@ -215,6 +248,11 @@ class Prepare(TransformerMixin, Estimator):
         if self.logged_:
             count = self.log_columns_.sum()
             yield f"The raw amounts of {count:,} features were logged (log2)."
+        elif self.ct:
+            yield (
+                "The values are Ct. An undetected one is the highest, and effects and "
+                "fold changes are those of abundance: one cycle fewer is twice as much."
+            )
         else:
             yield (
                 "The values were used on the scale that they came in; no logarithm "
@@ -226,9 +264,14 @@ class Prepare(TransformerMixin, Estimator):
             limit = "the detection limit"
             if self.limit_ is not None:
                 limit += " of the weakest samples"
+            place = (
+                "above the feature's largest"
+                if self.ct
+                else "below the feature's smallest"
+            )
             yield (
                 f"{low.sum():,} values ({low.mean():.1%}) were taken as below {limit}, "
-                "and set just below the feature's smallest value."
+                f"and set just {place} value."
             )
         if gaps.any():
             yield (

@@ -1,27 +1,30 @@
-"""Files in, a `Study` out: the one path that every format takes."""
+"""Files in, a `Study` out, along the one path that every format takes:
 
-from dataclasses import replace
-from hashlib import file_digest
+file -> cells -> layout -> each column's role -> design -> checks -> Study
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bmslit.errors import InputError, check, listing, suggest
-from bmslit.study import roles
-from bmslit.study.cells import categories, clean
 from bmslit.study.checks import Source, check_design
-from bmslit.study.checks.subjects import find_subjects
+from bmslit.study.clues import Clues
 from bmslit.study.covariates import covariate
+from bmslit.study.include import bring_in, codings
 from bmslit.study.labels import choose_classes, column_of, names_in, obvious_label
 from bmslit.study.names import find
-from bmslit.study.source import measurements, read_table, without_codes
+from bmslit.study.notation import categories, clean
+from bmslit.study.notes import tell
+from bmslit.study.source import checksums, read_table
 from bmslit.study.study import Study
-from bmslit.study.table import tell
+from bmslit.study.table import Table
+from bmslit.study.values import is_ct, measurements, without_codes
 
-LOG = {"yes": True, "no": False, True: True, False: False}
 EXAMPLES = Path(__file__).parent / "examples"
+ANSWERS = {"yes": True, "no": False, True: True, False: False}
 
 
 def read_study(
@@ -37,16 +40,17 @@ def read_study(
     normalize: str | None = None,
     missing: str = "auto",
     log: bool | str = "auto",
+    ct: bool | str = "auto",
     include: Any = None,
     exclude: Any = None,
+    worksheet: str | None = None,
 ) -> Study:
     """Read a table or an instrument's export. Bad input raises `InputError`.
 
     Parameters
     ----------
     source : path, DataFrame or AnnData
-    label : the column of classes, in the table or the sheet; by default, the obvious
-        one
+    label : the column of classes, in the table or the sheet; by default the obvious one
     samples : a sample sheet, as a path or DataFrame, joined to the table by sample id
     control : the class that effects are measured against
     classes : the classes to compare; samples of the others are left out
@@ -58,137 +62,62 @@ def read_study(
     missing : what a gap means, "low" or "random"; by default, what the format or the
         values show
     log : "yes" or "no" (or True or False), to overrule the choice of a logarithm
+    ct : the same, for whether the values are PCR cycles, in which higher means less
     include : columns such as age, to offer as markers although they are not assays
     exclude : columns to leave out
+    worksheet : the sheet of a workbook that holds the measurements
     """
     check(
         locals(),
         ["normalize"],
         normalize=["none", "median"],
         missing=["auto", "low", "random"],
-        log=["auto", *LOG],
+        log=["auto", *ANSWERS],
+        ct=["auto", *ANSWERS],
     )
-    label = None if label is None else clean(label)
     subject = None if subject is None else clean(subject)
     covariates = list(dict.fromkeys(names_in(covariates)))
-    taken = [name for name in [*covariates, subject, label] if name]
-    table = read_table(source, samples, taken, unwanted=names_in(exclude))
-    excluded = roles.resolve(table, names_in(exclude), "--exclude")
-    included = roles.resolve(table, names_in(include), "--include")
+    clues = Clues(
+        label=None if label is None else clean(label),
+        design=[*covariates, subject] if subject else covariates,
+        include=names_in(include),
+        exclude=names_in(exclude),
+    )
+    table = read_table(source, samples, clues, worksheet)
 
-    label = label or obvious_label(table, [*taken, *excluded], required=True)
+    excluded = _resolve(table, clues.exclude, "--exclude")
+    included = codings(table, _resolve(table, clues.include, "--include"))
+    label = clues.label or obvious_label(table, [*clues.design, *excluded], True)
     column = column_of(table, str(label), "--label")
-    _check_one_use([*taken, str(column.name)], included, excluded)
-    coding = roles.codings(table, included)
-    table = roles.bring_in(roles.set_aside(table, excluded), coding)
-    codes = without_codes(table)
-    table = roles.only_measurements(table, keep=included)
-    if order is None and control is None:
-        order = _declared_order([samples, getattr(source, "obs", source)], column)
-    y = choose_classes(table, column, control, classes, order)
+    _check_one_use([*clues.design, str(column.name)], list(included), excluded)
+    tell(table.notes, "Left out by --exclude", excluded)
+    table, codes = without_codes(bring_in(table, included))
 
+    if order is None and control is None:
+        order = _declared_order(table, column)
+    y = choose_classes(table, column, control, classes, order)
     adjusting = [covariate(table, name, y.index) for name in covariates]
-    unused = [name for name in table.spare if name not in [y.name, *coding, *excluded]]
-    what = "Columns taken as ids or descriptions of the samples, not as features"
-    tell(table.notes, what, unused)
-    tell(table.notes, "Columns left out by --exclude", excluded)
-    X, below = measurements(table, y.index)
+    cycles = ANSWERS[ct] if ct in ANSWERS else is_ct(table)
+    found = measurements(table, y.index, cycles)
     study = Study(
-        X=X,
+        X=found.X,
         y=y,
         covariates=pd.concat(adjusting, axis=1) if adjusting else None,
-        format=table.format,
-        missing=table.missing if missing == "auto" else missing,
-        normalize=normalize or table.normalize,
+        format=table.format.name,
+        missing=table.format.missing if missing == "auto" else missing,
+        normalize=normalize or table.format.normalize,
         notes=table.notes,
-        checksums=_checksums(source, samples),
-        log=LOG.get(log, table.log),
-        below_limit=below,
+        checksums=checksums(source, samples),
+        log=False if cycles else ANSWERS.get(log, table.format.log),
+        below_limit=found.undetected,
         about=table.about.loc[y.index],
-        included=coding,
+        included=included,
+        excluded=excluded,
+        ct=cycles,
+        decisions=table.decisions,
     )
     named = column_of(table, subject, "--subject")[y.index] if subject else None
-    written = table.X.loc[y.index] if below.any(axis=None) else X
-    return check_design(study, Source(table.name, named, excluded, written, codes))
-
-
-def _check_one_use(taken: list[str], included: list[str], excluded: list[str]) -> None:
-    twice = [name for name in [*included, *excluded] if find(taken, name)]
-    twice += [name for name in included if name in excluded]
-    if twice:
-        raise InputError(
-            f"{listing(twice)} is given two uses. Name a column in only one of "
-            "--label, --subject, --covariates, --include and --exclude."
-        )
-
-
-def read_cohort(
-    source: Any, like: Study, label: str | None = None, samples: Any = None
-) -> Study:
-    """Read a second table with the features, classes and covariates of `like`. Its
-    labels are optional.
-    """
-    known = pd.DataFrame() if like.covariates is None else like.covariates
-    subject = [] if like.groups is None else [str(like.groups.name)]
-    taken = [*known, *subject]
-    table = read_table(
-        source, samples, [*taken, label or str(like.y.name)], like.X.columns
-    )
-    table.X.columns = _respell(table.X.columns, like.X.columns)
-    table = roles.bring_in(table, like.included)
-    without_codes(table, like.X)
-    absent = like.X.columns.difference(table.X.columns, sort=False)
-    if len(absent) == like.X.shape[1]:
-        raise InputError(
-            f"None of the study's features, {listing(like.X.columns, 4)}, is in "
-            f"{table.name}, which has {listing(table.X.columns, 4)}. Features are "
-            "matched by name, so name them alike."
-        )
-    tell(table.notes, f"Features of the study that {table.name} lacks", absent)
-    X, below = measurements(table, table.X.index, like.X)
-    X = X.reindex(columns=like.X.columns)
-    # for `Prepare`, which must not take these gaps as low values
-    X.attrs["absent"] = frozenset(absent)
-
-    # the study's own label column may be absent
-    if label is None or find([str(like.y.name)], label):
-        label = find(table.about, str(like.y.name)) or obvious_label(
-            table, taken, required=False
-        )
-    labels = (
-        categories(column_of(table, label, "--label")) if label else [np.nan] * len(X)
-    )
-    y = pd.Series(_respell(labels, like.y.cat.categories), X.index, object, like.y.name)
-    foreign = y.notna() & ~y.isin(like.y.cat.categories)
-    tell(
-        table.notes,
-        "Labels that are not among the study's classes, taken as unknown",
-        y[foreign],
-    )
-    covariates = pd.DataFrame(
-        {name: covariate(table, name, y.index, known[name]) for name in known}
-    )
-    for name in known.select_dtypes(exclude=float):
-        covariates[name] = pd.Series(
-            _respell(covariates[name], known[name].dropna()), X.index, object
-        )
-        new = covariates[name][~covariates[name].isin(known[name])].dropna()
-        tell(table.notes, f"Values of {name!r} that the study does not have", new)
-    cohort = replace(
-        like,
-        X=X,
-        y=y.mask(foreign).astype(like.y.dtype),
-        covariates=None if like.covariates is None else covariates,
-        groups=None,
-        format=table.format,
-        notes=table.notes,
-        checksums=_checksums(source, samples),
-        below_limit=below.reindex(columns=X.columns, fill_value=False),
-        cautions=[],
-        about=table.about.drop(columns=list(known), errors="ignore"),
-    )
-    found = find_subjects(cohort)
-    return replace(cohort, groups=found.groups, notes=found.notes)
+    return check_design(study, Source(table.name, named, found.written, codes))
 
 
 def load_example(name: str, **options: Any) -> Study:
@@ -203,37 +132,35 @@ def load_example(name: str, **options: Any) -> Study:
     return read_study(EXAMPLES / f"{name}.csv.gz", **defaults[name] | given)
 
 
-def _declared_order(frames: list[Any], column: pd.Series) -> list[str] | None:
+def _resolve(table: Table, typed: Sequence[str], option: str) -> list[str]:
+    """The columns that an option names, as the table spells them."""
+    known = [*table.X, *table.about]
+    known += table.annotations if option == "--exclude" else []
+    names = []
+    for name in typed:
+        if (found := find(known, name)) is None:
+            raise InputError(
+                f"{option} names {name!r}, which is no column of {table.name}. "
+                f"{suggest(name, known)}"
+            )
+        names.append(found)
+    return names
+
+
+def _check_one_use(used: list[str], included: list[str], excluded: list[str]) -> None:
+    twice = [name for name in [*included, *excluded] if find(used, name)]
+    twice += [name for name in included if name in excluded]
+    if twice:
+        raise InputError(
+            f"{listing(twice)} is given two uses. Name a column in only one of "
+            "--label, --subject, --covariates, --include and --exclude."
+        )
+
+
+def _declared_order(table: Table, column: pd.Series) -> list[str] | None:
     """The stages of a label that came as an ordered categorical."""
-    for frame in frames:
-        if isinstance(frame, pd.DataFrame) and getattr(
-            frame.dtypes.get(column.name), "ordered", False
-        ):
-            return [
-                name
-                for name in map(clean, frame[column.name].cat.categories)
-                if name in set(column)
-            ]
-    return None
-
-
-def _respell(names: Any, like: Any) -> list[Any]:
-    """The names, in the case that `like` gives them wherever that is beyond doubt."""
-    spelling = {name.casefold(): name for name in set(like) - set(names)}
-    unmatched = sorted(set(pd.Series(names, dtype=object).dropna()) - set(like))
-    new = {name: spelling.pop(name.casefold(), name) for name in unmatched}
-    return [new.get(name, name) for name in names]
-
-
-def _checksums(*sources: Any) -> dict[str, str]:
-    sums: dict[str, str] = {}
-    for path in (
-        Path(source).expanduser()
-        for source in sources
-        if isinstance(source, str | Path)
-    ):
-        with path.open("rb") as file:
-            sums[str(path) if path.name in sums else path.name] = file_digest(
-                file, "sha256"
-            ).hexdigest()
-    return sums
+    present = set(categories(column))
+    stages = [
+        name for name in table.orders.get(str(column.name), []) if name in present
+    ]
+    return stages or None

@@ -1,168 +1,230 @@
-"""Which columns of numbers are measurements, and which only describe the samples."""
+"""The third stage: each variable is an id, a part of the design, or a measurement."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bmslit.errors import InputError, listing, suggest
-from bmslit.study.cells import GAP, NUMBER, categories, numbers, text
-from bmslit.study.hints import hint, plain_hint
-from bmslit.study.names import find
-from bmslit.study.scale import observed, whole_columns
-from bmslit.study.table import Table, tell
+from bmslit.errors import InputError, listing
+from bmslit.study import hints
+from bmslit.study.cells import Cells
+from bmslit.study.clues import Clues
+from bmslit.study.grid import within
+from bmslit.study.guess import describes_samples
+from bmslit.study.layout import Layout
+from bmslit.study.names import find, key, numbered
+from bmslit.study.notation import NO_CYCLE, Kind, bare, readings
+from bmslit.study.notes import tell
+from bmslit.study.table import Table
 
-MOST_ODD = 20  # more whole-number columns than this are a kind of measurement
-OLDEST = 110
-YEARS = (1900, 2100)
-SPREADSHEET_DAYS = (36_526, 51_136)  # how a spreadsheet stores the years 2000 to 2039
-CHANCE = 0.05  # of taking any measurement for an id because it has no ties
-
-
-def odd_columns(X: np.ndarray) -> np.ndarray:
-    """Which columns hold whole numbers, if they are a few in a table of decimals."""
-    whole = whole_columns(X) & (np.fmax.reduce(X) > np.fmin.reduce(X))
-    return whole & (whole.sum() <= min(MOST_ODD, X.shape[1] / 3))
+SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
+MOST_DESCRIPTIONS = 1000
+NOT_IDS = ("clinical", "date", "order", "derived")
+MOSTLY = 0.8  # a column of ids has this share of different ones, despite any mistakes
 
 
-def descriptive(X: pd.DataFrame) -> list[str]:
-    """The columns that are ids, codes, dates, or facts about a person."""
-    values = X.to_numpy()
-    whole, odd = whole_columns(values), odd_columns(values)
-    hints = np.array([plain_hint(name) for name in X])
-    found = np.isin(hints, ["clinical", "date", "order"]) | whole & (hints != "none")
-    found[whole] |= _never_tied(values[:, whole])
-    if odd.any():
-        widest = np.nanmax(observed(np.nanstd, values[:, ~whole]), initial=0)
-        for j in np.flatnonzero(odd):
-            column = values[np.isfinite(values[:, j]), j]
-            found[j] |= hint(X.columns[j]) == "id" or _are_dates(column)
-            found[j] |= _are_codes(column) or _are_ages(column, widest)
-    return list(X.columns[found])
+def give_roles(layout: Layout, clues: Clues) -> Table:
+    grid, variables = layout.grid, np.array(layout.variables, object)
+    rows = _sample_rows(layout)
+    cells = layout.cells if len(rows) == len(layout.cells) else layout.cells[rows]
+    design = _design_columns(layout, cells, clues)
+    about = {name: column[rows].to_numpy() for name, column in layout.about.items()}
+    for j in np.flatnonzero(design & cells.filled.any(axis=0)):
+        about[variables[j] or "(no name)"] = cells[:, j].words().to_numpy()
+    described = pd.DataFrame(about, range(len(rows)), dtype=object)
+    ids, id_columns = _sample_ids(layout, rows, described, clues)
 
-
-def _never_tied(X: np.ndarray) -> np.ndarray:
-    """Which columns of whole numbers are too crowded to be all different by chance."""
-    steps = np.diff(np.sort(X, axis=0), axis=0)
-    different = (steps > 0).all(axis=0)
-    samples, choices = len(X), np.ptp(X, axis=0) + 1
-    expected_ties = samples * (samples - 1) / 2 / choices
-    return different & (np.exp(-expected_ties) < CHANCE / max(X.shape[1], 1))
-
-
-def _are_codes(column: np.ndarray) -> bool:
-    """Whether whole numbers number a few categories, from 0 or 1."""
-    levels = np.unique(column)
-    consecutive = levels[0] in (0, 1) and (np.diff(levels) == 1).all()
-    return bool(consecutive and len(levels) <= len(column) / 2)
-
-
-def _are_ages(column: np.ndarray, widest: float) -> bool:
-    """Whether whole numbers could be ages, and spread far more than any measurement."""
-    in_range = column.min() >= 0 and column.max() <= OLDEST
-    return bool(in_range and column.std() > 3 * widest)
-
-
-def _are_dates(column: np.ndarray) -> bool:
-    """Whether whole numbers are years, a spreadsheet's days, or written as 20240131."""
-    for first, last in (YEARS, SPREADSHEET_DAYS):
-        if column.min() >= first and column.max() <= last:
-            return True
-    digits = [f"{number:.0f}" for number in column[:100]]
-    if {len(number) for number in digits} != {8}:
-        return False
-    dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
-    return bool(pd.Series(dates.year).between(*YEARS).all())
-
-
-def resolve(table: Table, typed: Sequence[str], option: str) -> list[str]:
-    """The columns that an option names, as the table spells them."""
-    known, names = [*table.X, *table.about], []
-    for name in typed:
-        found = find(known, name)
-        if found is None:
-            raise InputError(
-                f"{option} names {name!r}, which is no column of {table.name}. "
-                f"{suggest(name, known)}"
-            )
-        names.append(found)
-    return names
-
-
-def set_aside(table: Table, names: Sequence[str]) -> Table:
-    """The table, with these features moved among the descriptions of the samples."""
-    moved = table.X.columns.isin(names)
-    if not moved.any():
-        return table
-    if moved.all():
+    totals = _are_summaries(variables) & ~design
+    features = ~design & ~totals & (variables != "")
+    _check_measurements(layout, rows, cells, ~design)
+    samples = ~_are_summaries(ids)
+    what = "Totals and averages, left out"
+    tell(grid.notes, what, [*ids[~samples], *variables[totals]])
+    empty = ~(cells.measured & features).any(axis=1)
+    if not features.any() or empty.all():
         raise InputError(
-            f"There is no feature in {table.name} but {listing(table.X)}. Add the "
-            "measurements, or name them with --include."
+            f"There is no feature in {grid.name}, only "
+            f"{listing([*variables, *about])}. Give a table of measurements, as "
+            "numbers, or name them with --include."
         )
-    about = table.about.copy()
-    for name in table.X.columns[moved].difference(about.columns, sort=False):
-        cells = table.X[name].astype(object).fillna("").to_numpy()
-        about[name] = text(cells).to_numpy()
-    X, kinds = table.X.loc[:, ~moved], table.kinds[:, ~moved]
-    return replace(table, X=X, kinds=kinds, about=about)
+    tell(grid.notes, "Samples without any measurement, left out", ids[empty & samples])
+    samples &= ~empty
+
+    index = _unique_ids(ids[samples], grid.name)
+    names = _feature_names(variables[features], layout)
+    within(grid.name, samples=len(index), features=len(names))
+    chosen = np.ix_(samples, features)
+    guessed = [name for name in variables[design] if name in about]
+    _note_descriptions(layout, [n for n in guessed if n not in id_columns], clues)
+    roles = {
+        "id": id_columns,
+        "annotation": layout.annotations,
+        "design": [name for name in about if name not in id_columns],
+        "measurement": names,
+    }
+    return Table(
+        X=pd.DataFrame(cells.values[chosen], index, names, copy=False),
+        kinds=cells.kinds[chosen],
+        about=described[samples].set_axis(index),
+        name=grid.name,
+        format=replace(layout.format, ct=_says_cycles(layout, cells, features)),
+        notes=grid.notes,
+        decisions=_decisions(layout, roles),
+        orders=grid.orders,
+        annotations=layout.annotations,
+    )
 
 
-def only_measurements(table: Table, keep: Sequence[str]) -> Table:
-    """A plain table less its descriptive columns. An export's are all measurements."""
-    if table.format != "table":
-        return table
-    names = [name for name in descriptive(table.X) if name not in keep]
-    what = "Columns that describe the samples, set aside unless --include names them"
-    tell(table.notes, what, names)
-    return set_aside(table, names)
+def _sample_rows(layout: Layout) -> np.ndarray:
+    """A row without any number, such as one of units, is no sample."""
+    numbers = layout.cells.measured.any(axis=1)
+    if not numbers.any():
+        raise InputError(
+            f"{layout.grid.name} holds no numbers. Give the table of measurements, as "
+            "plain numbers."
+        )
+    if layout.samples is not None:
+        return np.arange(len(layout.cells))
+    skipped = layout.grid.lines[~numbers]
+    tell(layout.grid.notes, "Rows without a number, skipped", skipped)
+    return np.flatnonzero(numbers)
 
 
-def codings(table: Table, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """For each column to include: nothing if it is numbers, or else its two words."""
-    coding: dict[str, tuple[str, ...]] = {}
-    for name in names:
-        coding[name] = ()
-        if name in table.X or np.isin(_read(table, name)[1], [NUMBER, GAP]).all():
-            continue
-        coding[name] = tuple(sorted(categories(table.about[name]).dropna().unique()))
-        if len(coding[name]) != 2:
+def _design_columns(layout: Layout, cells: Cells, clues: Clues) -> np.ndarray:
+    """What the options say counts first, and then what the values show."""
+    variables, name = layout.variables, layout.grid.name
+    named = np.zeros(len(variables), bool)
+    for typed in [*clues.used, *clues.exclude]:
+        if (found := find(variables, typed)) is not None:
+            if typed in clues.used and variables.count(found) > 1:
+                raise InputError(
+                    f"{name} has more than one column named {found!r}. Rename or "
+                    "remove one."
+                )
+            named |= np.array(variables, object) == found
+    if not layout.format.plain:
+        return named
+
+    design = describes_samples(cells, variables)
+    wanted = [*clues.features, *(find(variables, typed) for typed in clues.include)]
+    design[pd.Index(variables).isin(wanted) & cells.measured.any(axis=0)] = False
+    design |= named
+    if design.sum() > MOST_DESCRIPTIONS + len(clues.exclude):
+        raise InputError(
+            f"{name} has words in place of numbers for {design.sum():,} of its rows or "
+            "columns. Write values as plain numbers."
+        )
+    return design
+
+
+def _check_measurements(
+    layout: Layout, rows: np.ndarray, cells: Cells, measurements: np.ndarray
+) -> None:
+    unreadable = (cells.worded | (cells.kinds == Kind.UNFIT)) & measurements
+    if unreadable.any():
+        i, j = np.unravel_index(unreadable.argmax(), unreadable.shape)
+        cell, place = cells[i, [j]].words()[0], layout.place(rows[i], int(j))
+        if len(set(readings(bare(cell)).values())) > 1:
             raise InputError(
-                f"--include takes numbers or two words, and {name!r} in {table.name} "
-                f"has {listing(coding[name], 4)}. Use --covariates for it."
+                f"{place}: in {cell!r}, is the comma for decimals or thousands? Write "
+                "as 1234.5."
             )
-        zero, one = coding[name]
-        table.notes.append(f"In {name!r}, {zero!r} was read as 0 and {one!r} as 1.")
-    return coding
-
-
-def bring_in(table: Table, coding: Mapping[str, tuple[str, ...]]) -> Table:
-    """The table, with these descriptions of the samples moved among the features."""
-    for name, words in coding.items():
-        column = find(table.about, name)
-        if name in table.X or column is None:
-            continue
-        if words:
-            number = {word.casefold(): float(k) for k, word in enumerate(words)}
-            cells = categories(table.about[column]).dropna()
-            values = cells.str.casefold().map(number).reindex(table.X.index).to_numpy()
-            tell(
-                table.notes,
-                f"Values of {name!r} that the study does not have",
-                cells[~cells.str.casefold().isin(number)],
-            )
-        else:
-            values = _read(table, column)[0]
-        kinds = np.where(np.isnan(values), GAP, NUMBER)
-        table = replace(
-            table,
-            X=table.X.assign(**{name: values}),
-            kinds=np.column_stack([table.kinds, kinds]),
-            about=table.about.drop(columns=column),
+        raise InputError(
+            f"{place}: {cell[:40]!r} is not a finite number. Correct the cell or leave "
+            f"it empty; or leave {layout.variables[j]!r} out with --exclude."
         )
-    return table
+    unnamed = (np.array(layout.variables, object) == "") & measurements
+    if (unnamed := unnamed & cells.measured.any(axis=0)).any():
+        raise InputError(
+            f"{layout.grid.name}: column {unnamed.argmax() + 1} has values but no "
+            "name. Name it or remove it."
+        )
 
 
-def _read(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
-    values, kinds = numbers(table.about[[name]].to_numpy(object))
-    return values[:, 0], kinds[:, 0]
+def _sample_ids(
+    layout: Layout, rows: np.ndarray, about: pd.DataFrame, clues: Clues
+) -> tuple[np.ndarray, list[str]]:
+    """The samples' ids, and the columns that named the samples or the features."""
+    if layout.samples is not None:
+        return np.array(layout.samples, object), layout.naming
+    places = np.array([f"row {line}" for line in layout.grid.lines[rows]], object)
+    if (name := _id_column(about, clues)) is None:
+        return places, []
+    return np.where(about[name] == "", places, about[name]), [name]
+
+
+def _id_column(about: pd.DataFrame, clues: Clues) -> str | None:
+    """The column named for the samples, or else the best whose entries all differ."""
+    different = about.nunique()
+    free = [name for name in about if not find([*clues.used, *clues.exclude], name)]
+    if titled := [name for name in free if hints.names_samples(name)]:
+        return max(titled, key=lambda name: (key(name) != "id", different[name]))
+
+    def could_be(name: str) -> bool:
+        kind = hints.hint(name)
+        if about[name].is_unique:
+            return kind in ("id", "subject") or name in free and kind not in NOT_IDS
+        titled_or_first = kind == "id" or kind == "none" and name == about.columns[0]
+        return (
+            name in free and titled_or_first and different[name] > MOSTLY * len(about)
+        )
+
+    def rank(name: str) -> tuple[bool, bool]:
+        counter = key(name) in ("noname", "index", "row") or name.startswith("Unnamed")
+        titled = hints.hint(name) in ("id", "subject") and not counter
+        return not titled, about[name].str.isdigit().all()
+
+    return min(filter(could_be, about), key=rank, default=None)
+
+
+def _are_summaries(names: np.ndarray) -> np.ndarray:
+    return np.array([len(name) < 15 and key(name) in SUMMARY for name in names], bool)
+
+
+def _unique_ids(ids: np.ndarray, name: str) -> pd.Index:
+    index = pd.Index(ids.tolist(), name="sample")
+    if index.has_duplicates:
+        raise InputError(
+            f"{name} repeats the sample ids "
+            f"{listing(index[index.duplicated()].unique())}. Give each sample its own "
+            "id. Repeats of one subject are linked with --subject."
+        )
+    return index
+
+
+def _feature_names(names: np.ndarray, layout: Layout) -> list[str]:
+    repeated = names[pd.Index(names).duplicated()]
+    what = "Repeated feature names, numbered to tell them apart"
+    tell(layout.grid.notes, what, repeated)
+    return numbered(names) if len(repeated) else names.tolist()
+
+
+def _note_descriptions(layout: Layout, names: list[str], clues: Clues) -> None:
+    chosen = [*clues.used, *clues.include, *clues.exclude]
+    unexpected = [
+        n for n in names if not find(chosen, n) and not hints.names_classes(n)
+    ]
+    what = "Taken as descriptions of the samples, and not as features (see --include)"
+    tell(layout.grid.notes, what, unexpected)
+
+
+def _says_cycles(layout: Layout, cells: Cells, features: np.ndarray) -> bool | str:
+    """True if the words or the names show a Ct scale; "auto" if they do not."""
+    if layout.format.ct != "auto":
+        return layout.format.ct
+    undetected = cells.text[(cells.kinds == Kind.UNDETECTED) & features]
+    if any(NO_CYCLE.fullmatch(bare(word)) for word in set(undetected.tolist())):
+        return True
+    for names in np.array(layout.variables)[features][:50], (layout.samples or [])[:50]:
+        if len(names) and all(hints.mentions(name, hints.CYCLES) for name in names):
+            return True
+    return "auto"
+
+
+def _decisions(layout: Layout, roles: dict[str, list[str]]) -> dict[str, str]:
+    lines = [
+        f"{role} ({len(names):,}): {listing(names, 5)}"
+        for role, names in roles.items()
+        if names
+    ]
+    return {"Cells": layout.grid.how, "Layout": layout.how, "Roles": "\n".join(lines)}

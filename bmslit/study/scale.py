@@ -12,6 +12,7 @@ WIDE, WIDE_FOR_COUNTS = 100, 20
 # Features are on one scale if the most variable tenth spreads at most this many times
 # as widely as the least variable tenth.
 ALIKE_SPREAD = 5
+FEW_READS = 10  # a smaller count shows the library's depth more than the gene's level
 
 
 def observed(
@@ -28,6 +29,8 @@ def observed(
 
 def medians(X: np.ndarray) -> np.ndarray:
     """Each column's median, without its gaps. Several times as fast as `nanmedian`."""
+    if not len(X):
+        return np.full(X.shape[1], np.nan)
     ordered = np.sort(X.T.copy(), axis=1)  # gaps sort last
     count, each = np.isfinite(X).sum(axis=0), np.arange(X.shape[1])
     return (ordered[each, (count - 1) // 2] + ordered[each, count // 2]) / 2
@@ -53,6 +56,26 @@ def are_counts(X: np.ndarray) -> bool:
         return False
     whole = whole_columns(X) & ~(np.fmin.reduce(X) < 0)
     return bool(whole.mean() > MOST and np.mean(np.fmax.reduce(X) > 10) > 1 - MOST)
+
+
+def level_of_reads(X: np.ndarray, reads: int = FEW_READS) -> np.ndarray:
+    """The value that stands for so many reads in each sample; NaN if not from counts.
+
+    Counts stay on a ladder when they are scaled or logged, as CPM are. It shows in a
+    sample's zeros, and in the many features that share its lowest rung.
+    """
+    if are_counts(X):
+        return np.full(len(X), float(reads))
+    unknown = np.full(len(X), np.nan)
+    if np.mean(np.fmin.reduce(X, axis=1) == 0) < 0.5:
+        return unknown
+    ordered = np.sort(np.where(X > 0, X, np.nan), axis=1)
+    rung = np.cumsum(np.diff(ordered, axis=1, prepend=0) > 0, axis=1)
+    rung[np.isnan(ordered)] = 0
+    on_a_ladder = np.mean((rung == 1).sum(axis=1) >= 3) > 0.5
+    if not on_a_ladder or (rung.max(axis=1) < 2 * reads).any():
+        return unknown
+    return ordered[np.arange(len(X)), (rung >= reads).argmax(axis=1)]
 
 
 def looks_raw(X: np.ndarray) -> bool:

@@ -1,125 +1,179 @@
 """Joining a sample sheet to a table: by name, and never by position."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import pandas as pd
 
 from bmslit.errors import InputError, listing
-from bmslit.study.cells import categories
+from bmslit.study import hints
 from bmslit.study.grid import Grid
-from bmslit.study.names import (
-    COUNTER,
-    ID,
-    LABEL,
-    SAMPLE,
-    SUBJECT,
-    find,
-    key,
-    loose,
-    named,
-)
-from bmslit.study.table import Table, tell
+from bmslit.study.names import find, key, loose, match, run_name
+from bmslit.study.notation import categories
+from bmslit.study.notes import tell
+from bmslit.study.table import Table
+
+PROBES = 300  # names that show whether a row or a column holds a sheet's ids
 
 
-def join(table: Table, sheet: Grid, roles: list[str], complete: bool) -> None:
-    """Add the sheet's columns to `table.about`. If `complete`, the sheet must list
-    every sample.
-    """
-    ids = table.X.index.to_series()
-    rows = pd.DataFrame(
-        {name: sheet.column(name) for name in sheet.header}
-    ).drop_duplicates()
-    ours, theirs = _keys(table, rows, roles)
-    listed, used = ours.isin(set(theirs)), theirs.isin(set(ours))
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A row for each sample or subject, as text."""
+
+    name: str
+    rows: pd.DataFrame
+    notes: list[str]
+    orders: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, whole: Grid) -> "Sheet":
+        grid = whole.table()
+        rows = pd.DataFrame({name: grid.column(name) for name in grid.header})
+        return cls(grid.name, rows.drop_duplicates(), grid.notes, grid.orders)
+
+    def id_columns(self) -> list[str]:
+        """The columns that could hold ids: named ones first, and row numbers last."""
+
+        def rank(name: str) -> tuple[bool, bool, bool]:
+            counter = key(name) in ("", "index") or name.startswith("Unnamed")
+            titled = hints.hint(name) in ("id", "subject")
+            return counter, not hints.names_samples(name), not titled
+
+        varied = self.rows.columns[self.rows.nunique() > len(self.rows) / 2]
+        titled = filter(hints.names_samples, self.rows)
+        return sorted(dict.fromkeys([*varied, *titled]), key=rank)
+
+
+def best_match(names: Sequence[str], sheet: Sheet) -> list[str | None]:
+    """Each name's id, from the first column of the sheet that lists most of them."""
+    return _best_column(names, sheet, sheet.id_columns())[1]
+
+
+def plain_ids(names: Sequence[str], ids: Sequence[str | None]) -> list[str | None]:
+    """The sheet's id for a name that only holds it, such as a path. Others stay."""
+    return [
+        run_name(name) if found is not None and loose(name) == loose(found) else found
+        for name, found in zip(names, ids, strict=True)
+    ]
+
+
+def overlap(names: Sequence[str], sheet: Sheet | None) -> float:
+    """The share of these names and of the sheet's ids that are common to both."""
+    if sheet is None or not names:
+        return 0.0
+    names = list(dict.fromkeys(names))
+    probes = names[:: len(names) // PROBES + 1]
+    families = pd.Series(probes).groupby([hints.quantity_in(name) for name in probes])
+    listed = max(_count(best_match(each.tolist(), sheet)) for _, each in families)
+    common = min(listed * len(names) / len(probes), len(sheet.rows))
+    return common / max(len(sheet.rows), min(len(names), 4 * len(sheet.rows)))
+
+
+def join(table: Table, sheet: Sheet, used: Sequence[str], complete: bool) -> Table:
+    """Add the sheet's columns to `about`. If `complete`, it must list every sample."""
+    ours, column, ids = _link(table, sheet, used)
+    samples, listed = table.X.index, ids.notna().to_numpy()
     if not listed.any():
         raise InputError(
-            f"No column of {sheet.name} names the samples of {table.name}, which are "
-            f"{listing(ids, 4)}. Both need a column of the same sample ids; they are "
-            "never matched by position."
+            f"No column of {sheet.name} has the names in {table.name}, whose edges "
+            f"have {listing(samples, 3)}, and {listing(table.X, 3)}. Both "
+            "need the same sample ids; they are never matched by position."
         )
     if complete and not listed.all():
         raise InputError(
-            f"The column {theirs.name!r} of {sheet.name} lacks samples of "
-            f"{table.name}: {listing(ids[~listed])}. Add a row for each; leave its "
-            "label empty to leave the sample out."
+            f"The column {column!r} of {sheet.name} lacks samples of {table.name}: "
+            f"{listing(samples[~listed])}. Add a row for each; leave its label empty "
+            "to leave the sample out. If one is no sample, name it with --exclude."
         )
-    typed = rows.loc[theirs.index, theirs.name]
-    if repeated := listing(typed[used & theirs.duplicated()]):
+    theirs = sheet.rows[column]
+    wanted = theirs.isin(set(ids.dropna()))
+    if repeated := listing(theirs[wanted & theirs.duplicated()]):
         raise InputError(
             f"{sheet.name} repeats the sample ids {repeated}. Keep one row for each."
         )
-    table.notes += sheet.notes
-    if isinstance(ours.iloc[0], tuple):
-        table.notes.append(
-            "Sample ids were matched without regard to case, punctuation or leading "
-            "zeros."
+
+    notes = [*table.notes, *sheet.notes]
+    if (ids[listed] != ours[listed]).any():
+        notes.append(
+            "Sample ids were matched without regard to case, punctuation, leading "
+            "zeros or folders."
         )
     if complete:
-        tell(
-            table.notes,
-            f"Samples in {sheet.name} that were not among those read",
-            typed[~used],
-        )
-
-    place = dict(zip(theirs, theirs.index, strict=True))
-    rows = rows.reindex([place.get(name, -1) for name in ours], fill_value="").set_axis(
-        ids.index
+        what = f"Samples in {sheet.name} that were not among those read"
+        tell(notes, what, theirs[~wanted & (theirs != "")])
+    rows = sheet.rows[wanted].set_axis(theirs[wanted])
+    rows = rows.reindex(ids.to_numpy(), fill_value="").set_axis(samples)
+    if hints.names_classes(column):  # as 'label' is, in some designs
+        rows = rows.drop(columns=column)
+    about = _merged(table, rows, sheet.name, [n for n in used if not find([column], n)])
+    return replace(
+        table, about=about, name=f"{table.name} with {sheet.name}", notes=notes
     )
-    for name in rows:
-        if (own := find(table.about, name)) is not None:
-            old, new = categories(table.about.pop(own)), categories(rows[name])
-            differ = (
-                old.notna() & new.notna() & (old.str.casefold() != new.str.casefold())
-            )
-            if (
-                differ.any()
-                and name != theirs.name
-                and (find(roles, name) or named([name], LABEL))
-            ):
-                raise InputError(
-                    f"{table.name} and {sheet.name} disagree on {name!r} for "
-                    f"{listing(ids[differ])}. Correct or rename one of the two "
-                    "columns."
-                )
-            rows[name] = rows[name].where(new.notna(), old.fillna(""))
-    table.about = table.about.join(
-        rows.drop(columns=theirs.name) if named([theirs.name], LABEL) else rows
-    )
-    table.name += f" with {sheet.name}"
 
 
-def _keys(
-    table: Table, rows: pd.DataFrame, roles: list[str]
-) -> tuple[pd.Series, pd.Series]:
-    """The likeliest pair of columns that links most samples, in the spelling that links
-    them best.
-    """
-    ranked = [
-        *named(rows, SAMPLE, SUBJECT, ID),
-        *(name for name in rows if not find(roles, name)),
-    ]
-    ranked = sorted(
-        dict.fromkeys(ranked), key=lambda name: bool(named([name], COUNTER))
-    )
-    ids, subjects = table.X.index.to_series(), named(table.about, SUBJECT)
-    others = [
-        c
-        for name, c in table.about.items()
-        if name in subjects or c.is_unique and not c.str.isdigit().all()
-    ]
-    pairs = [(mine, name) for mine in [ids, *others] for name in ranked]
-    pairs.sort(
-        key=lambda pair: (
-            not (key(pair[0].name) == key(pair[1]) or named(pair[1:], SAMPLE))
-        )
-    )
-    best, most = (ids, ids[:0]), 0
-    for mine, name in pairs:
-        for spell in [str, loose]:
-            ours, theirs = mine.map(spell), rows.loc[rows[name] != "", name].map(spell)
-            if (
-                ours.nunique() == mine.nunique()
-                and (linked := ours.isin(set(theirs)).sum()) > most
-            ):
-                best, most = (ours, theirs), linked
-        if most > len(ids) / 2:
+def _count(ids: Sequence[str | None]) -> int:
+    return sum(each is not None for each in ids)
+
+
+def _best_column(
+    names: Sequence[str], sheet: Sheet, columns: Sequence[str]
+) -> tuple[str, list[str | None]]:
+    best: tuple[str, list[str | None]] = ("", [None] * len(names))
+    for column in columns:
+        ids = match(names, sheet.rows[column])
+        if _count(ids) > _count(best[1]):
+            best = column, ids
+        if _count(best[1]) > len(names) / 2:
             break
     return best
+
+
+def _link(
+    table: Table, sheet: Sheet, used: Sequence[str]
+) -> tuple[pd.Series, str, pd.Series]:
+    """Our column of ids, the sheet's, and the sheet's id for each of our samples.
+
+    Ours may also be a column of subjects, or of other names for the samples.
+    """
+    candidates = [table.X.index.to_series()]
+    for name, cells in table.about.items():
+        other_names = cells.is_unique and not cells.str.isdigit().all()
+        if other_names or hints.plain_hint(name) == "subject":
+            candidates.append(cells)
+    columns = sheet.id_columns()
+    columns = [
+        n for n in columns if not find(used, n) or hints.hint(n) in ("id", "subject")
+    ]
+
+    links = []
+    for ours in candidates:
+        namesake_first = sorted(columns, key=lambda name: key(name) != key(ours.name))
+        column, ids = _best_column(ours.unique().tolist(), sheet, namesake_first)
+        linked = ours.map(dict(zip(ours.unique(), ids, strict=True)))
+        titled = key(column) == key(ours.name) or hints.names_samples(column)
+        links.append(
+            (linked.count() > len(ours) / 2, titled, linked.count(), column, linked)
+        )
+    best = max(range(len(links)), key=lambda k: links[k][:3])
+    return candidates[best], *links[best][3:]
+
+
+def _merged(
+    table: Table, rows: pd.DataFrame, sheet: str, used: Sequence[str]
+) -> pd.DataFrame:
+    """Where both have a column, the sheet's counts. On the label they must agree."""
+    about = table.about.copy()
+    for name in rows:
+        if (own := find(about, name)) is None:
+            continue
+        old, new = categories(about.pop(own)), categories(rows[name])
+        known = old.notna() & new.notna()
+        differ = old[known].map(str.casefold) != new[known].map(str.casefold)
+        if differ.any() and (find(used, name) or hints.names_classes(name)):
+            raise InputError(
+                f"{table.name} and {sheet} disagree on {name!r} for "
+                f"{listing(differ.index[differ])}. Correct or rename one of the two "
+                "columns."
+            )
+        rows[name] = rows[name].where(new.notna(), old.where(old.notna(), ""))
+    return about.join(rows)

@@ -35,6 +35,9 @@ class Study:
     about: pd.DataFrame | None = None  # the columns that are not features, as text
     # Features that `include` named. One that had two words has them here, for 0 and 1.
     included: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    excluded: list[str] = field(default_factory=list)
+    ct: bool = False  # whether the values are PCR cycles, so that higher means less
+    decisions: dict[str, str] = field(default_factory=dict)  # by stage of the reading
     common_limit: bool = False  # see `Prepare`
 
     def __post_init__(self) -> None:
@@ -45,7 +48,9 @@ class Study:
     def preparation(self) -> Prepare:
         """An unfitted `Prepare` with this study's settings."""
         as_is = tuple(self.included)
-        return Prepare(self.log, self.normalize, self.missing, as_is, self.common_limit)
+        return Prepare(
+            self.log, self.normalize, self.missing, as_is, self.common_limit, self.ct
+        )
 
     @cached_property
     def codes(self) -> np.ndarray:

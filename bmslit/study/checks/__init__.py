@@ -5,7 +5,6 @@ a note. If they do not, and the answer depends on it, it raises `InputError` and
 the option that settles it. If no option can mend it, it adds a `Caution`.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -21,7 +20,6 @@ class Source:
 
     name: str
     subject: pd.Series | None  # the column that `--subject` names
-    excluded: Collection[str]
     written: pd.DataFrame  # the values as they stand in the file: '<0.5' is 0.5
     codes: pd.Series  # by feature, a number such as -999 that stood for its gaps
 
@@ -41,7 +39,7 @@ def check_design(study: Study, source: Source) -> Study:
 
     balance.check_covariates(study, source.name)
     study = balance.without_doubtful_ids(study, source.name)
-    study = balance.check_balance(study, source.excluded, source.name)
+    study = balance.check_balance(study, source.name)
     study = level.check_level(study)
     study = gaps.check_gaps(study, gaps_were_settled, source.codes, source.name)
     study = limits.check_limits(study, source.written)
@@ -58,7 +56,7 @@ def _settle_preparation(study: Study) -> Study:
         )
     if study.missing != "auto":
         return study
-    if not gaps.gaps_are_low(values):
+    if not gaps.gaps_are_low(-values if study.ct else values):
         return replace(study, missing="random")
     return replace(study, missing="low").with_notes(
         "Features with lower values have more gaps, so a gap was taken as too little "

@@ -1,7 +1,6 @@
 """Compare the class with everything else that is known of the samples."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,20 +8,21 @@ import pandas as pd
 
 from bmslit.errors import InputError, listing
 from bmslit.study.cautions import Caution
-from bmslit.study.cells import DATE, NUMBER, TEXT, categories, numbers, text
+from bmslit.study.cells import Cells
 from bmslit.study.checks import compare
 from bmslit.study.codes import is_code
+from bmslit.study.guess import odd_columns
 from bmslit.study.hints import hint, words_of
-from bmslit.study.labels import CONTROLS
-from bmslit.study.roles import odd_columns
+from bmslit.study.notation import DATE, Kind, categories
+from bmslit.study.notes import sentence
 from bmslit.study.scale import medians, whole_columns
 from bmslit.study.study import Study
-from bmslit.study.table import sentence
 
 LEVEL = 0.02  # the chance that a balanced study draws a caution, over all its columns
 LEAST_STRENGTH = 0.2  # a weaker link to the class is too slight to pose as a marker
 # How batches are written: 2, B, "B2", "run 12". A 0 and a 1 more often code a class.
 SERIAL = re.compile(r"([A-Za-z]*)[ _#-]?\d+|[A-Za-z]")
+NO_DISEASE = {"control", "ctrl", "healthy", "normal", "none"}
 
 
 def without_label_copies(study: Study, where: str) -> Study:
@@ -44,8 +44,8 @@ def without_label_copies(study: Study, where: str) -> Study:
     about = study.about
     # Among small counts, a copy is chance. Among decimals it may be a batch.
     if len(copies) == 1 and about is not None and whole_columns(values).mean() < 0.5:
-        cells = study.X[copies[0]].astype(object).fillna("").to_numpy()
-        about = about.assign(**{copies[0]: text(cells).to_numpy()})
+        words = Cells.of_numbers(study.X[copies[0]].to_numpy()).words()
+        about = about.assign(**{copies[0]: words.to_numpy()})
     note = sentence("Columns that only repeat the label, not used as features", copies)
     return replace(study, X=study.X.drop(columns=copies), about=about).with_notes(note)
 
@@ -104,9 +104,9 @@ def check_covariates(study: Study, where: str) -> None:
             )
 
 
-def check_balance(study: Study, excluded: Collection[str], where: str) -> Study:
+def check_balance(study: Study, where: str) -> Study:
     """Stop at a batch that coincides with the class, and caution of an imbalance."""
-    columns = _comparable(study, excluded)
+    columns = _comparable(study)
     rows = compare.representatives(study)
     for name, column in columns.items():
         if _is_category(column.iloc[rows]):
@@ -120,7 +120,7 @@ def check_balance(study: Study, excluded: Collection[str], where: str) -> Study:
             difference, apart = compare.in_numbers(_numeric(column), study), []
 
         if apart:
-            if caution := _coincidence(study, column, apart, excluded, where):
+            if caution := _coincidence(study, column, apart, where):
                 study = study.with_cautions(caution)
             continue
         if (
@@ -131,7 +131,7 @@ def check_balance(study: Study, excluded: Collection[str], where: str) -> Study:
     return study
 
 
-def _comparable(study: Study, excluded: Collection[str]) -> dict[str, pd.Series]:
+def _comparable(study: Study) -> dict[str, pd.Series]:
     """The columns that could confound: not outcomes, ids, or what is adjusted for."""
     if study.about is None:
         return {}
@@ -140,13 +140,14 @@ def _comparable(study: Study, excluded: Collection[str]) -> dict[str, pd.Series]
     columns = {}
     for name in study.about.columns.difference(used, sort=False):
         kind = hint(name)
-        if kind == "outcome" or kind == "none" and name in excluded:
+        if kind in ("outcome", "derived") or kind == "none" and name in study.excluded:
             continue
         if (study.about[name] == study.about.index).all():
             continue
         column = _typed(study.about[name])
         if column.dtype == float and kind not in ("order", "date", "clinical"):
-            numbered = kind != "none" or column.is_monotonic_increasing
+            counter = kind == "none" and column.is_monotonic_increasing
+            numbered = counter or kind in ("id", "subject", "match")
             if numbered and column.nunique() > len(column) / 2:
                 continue  # ids and row numbers follow the class in any sorted table
         if column.nunique() > 1 and (column.dtype != object or _is_category(column)):
@@ -164,11 +165,11 @@ def _typed(cells: pd.Series) -> pd.Series:
             for day_first in (True, False)
         ]
         return min(readings, key=lambda dates: dates.max() - dates.min())
-    values, kinds = numbers(cells.to_numpy(object)[:, None])
-    if (kinds == TEXT).any() or not (kinds == NUMBER).any():
+    read = Cells.of_text(cells)
+    if read.worded.any() or not (read.kinds == Kind.NUMBER).any():
         return words
-    values[is_code(values)] = np.nan
-    return pd.Series(values[:, 0], cells.index, name=cells.name)
+    values = np.where(is_code(read.values[:, None])[:, 0], np.nan, read.values)
+    return pd.Series(values, cells.index, name=cells.name)
 
 
 def _numeric(column: pd.Series) -> np.ndarray:
@@ -185,7 +186,7 @@ def _is_category(column: pd.Series) -> bool:
 
 def _counts(column: pd.Series, y: pd.Series) -> pd.DataFrame:
     """How many samples of each class have each level."""
-    return pd.get_dummies(y).groupby(column).sum()
+    return pd.get_dummies(y).groupby(column, observed=True).sum()
 
 
 def _apart(counts: pd.DataFrame) -> list[str]:
@@ -198,13 +199,12 @@ def _coincidence(
     study: Study,
     column: pd.Series,
     apart: list[str],
-    excluded: Collection[str],
     where: str,
 ) -> Caution | None:
     """A column that tells the classes apart is a batch, or the label in other words."""
     name, levels = str(column.name), list(map(_shown, column.dropna().unique()))
     kind = hint(name)
-    if _restates(name, levels, study.y):
+    if _restates(column, levels, study.y):
         return None
     dated = column.dtype not in (float, object)
     serial = all(map(SERIAL.fullmatch, levels)) and "0" not in levels
@@ -213,7 +213,7 @@ def _coincidence(
         f"{name!r} coincides with the label: no other class shares a value of it with "
         f"{listing(apart)}."
     )
-    if batch and name not in excluded:
+    if batch and name not in study.excluded:
         raise InputError(
             f"In {where}, {problem} If it is a batch, no marker can be told from its "
             "effect. Compare classes that overlap in it (--classes), or name it with "
@@ -223,14 +223,19 @@ def _coincidence(
     return Caution("coincidence", f"The column {problem} {doubt}", (name,))
 
 
-def _restates(name: str, levels: list[str], y: pd.Series) -> bool:
-    """Whether a column's name or values speak of the classes."""
-    of_classes = {word for each in y.cat.categories for word in words_of(str(each))}
+def _restates(column: pd.Series, levels: list[str], y: pd.Series) -> bool:
+    """Whether a column's name or values speak of the classes.
+
+    A batch may well be called 'control run', so for one it takes more.
+    """
+    name, plain = str(column.name), {level.casefold() for level in levels}
+    classes = {str(each).casefold() for each in y.cat.categories}
+    if hint(name) == "batch":
+        where = {"site", "cohort", "set"} & set(words_of(name))
+        return bool(where) and bool(plain & (classes | NO_DISEASE))
     own = {word for each in [name, *levels] for word in words_of(each)}
-    if any(len(word) > 1 and not word.isdigit() for word in own & of_classes):
-        return True
-    plain = [level.casefold() for level in levels]
-    return any(re.search(CONTROLS[0] + "|^none$", level) for level in plain)
+    of_classes = {word for each in classes for word in words_of(each) if len(word) > 1}
+    return any(not word.isdigit() for word in own & (of_classes | NO_DISEASE))
 
 
 def _imbalance(study: Study, name: str, column: pd.Series) -> Caution:
@@ -252,10 +257,13 @@ def _imbalance(study: Study, name: str, column: pd.Series) -> Caution:
             f"its median is {_shown(by_class[high])} in {high!r} and "
             f"{_shown(by_class[low])} in {low!r}"
         )
+    assay = ""
+    if column.dtype == float and hint(name) == "none":
+        assay = " If it is itself a measurement, name it with --include."
     return Caution(
         "imbalance",
         f"The classes differ in {name!r}: {detail}. A marker may only reflect that; "
-        "--covariates judges markers on what they add to it.",
+        f"--covariates judges markers on what they add to it.{assay}",
         (name,),
     )
 

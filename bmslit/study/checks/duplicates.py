@@ -11,7 +11,7 @@ from scipy import sparse, stats
 
 from bmslit.study.checks.likeness import evenly
 
-FEWEST_SAMPLES, FEWEST_FEATURES = 8, 5  # with fewer, a close neighbour shows nothing
+FEWEST_SAMPLES, FEWEST_FEATURES = 8, 4  # with fewer, a close neighbour shows nothing
 MOST_REPEATS = 30
 PROBES = 1000  # samples that are searched first, in a larger study
 BLOCK = 4_000_000  # distances that are held at once
@@ -59,8 +59,8 @@ def _repeats(
     neighbours, m = neighbours[:, :most], np.arange(1, most + 1)
     steps = m * np.diff(np.log(distances), axis=1)
     steps /= max(np.median(steps) / np.log(2), 1e-9)  # now their mean is 1
-    own = profiles[rows]
-    correlations = np.column_stack([(own * profiles[j]).sum(1) for j in neighbours.T])
+    products = (profiles[rows] * profiles[column] for column in neighbours.T)
+    correlations = np.column_stack([product.sum(axis=1) for product in products])
 
     # One sample's step may be too large for chance. The weights m (m + 1) pay for
     # having tried every m.
@@ -68,11 +68,16 @@ def _repeats(
     sure = stats.false_discovery_control(p.min(axis=1)) < LEVEL
     counts = np.where(sure, p.argmin(axis=1) + 1, 0)
 
-    # Or most samples may have a large step at the same m. The median of n exponentials
-    # is log 2, with a standard error of 1 / sqrt(n); real studies vary a little more.
-    typical = np.median(np.where(correlations >= TOGETHER, steps, 0), axis=0)
-    if typical.max() > np.log(2) + max(5 / np.sqrt(len(rows)), 0.5):
+    # Or most samples may have a large step: at the same m, or each at its own. The
+    # median of n exponentials is log 2, with a standard error of 1 / sqrt(n); real
+    # studies vary a little more.
+    steps = np.where(correlations >= TOGETHER, steps, 0)
+    margin = max(5 / np.sqrt(len(rows)), 0.5)
+    typical, own = np.median(steps, axis=0), steps - np.log(m * (m + 1))
+    if typical.max() > np.log(2) + margin:
         counts[~sure] = typical.argmax() + 1
+    elif np.median(own.max(axis=1)) > np.log(2) / 2 + margin:
+        counts[~sure] = own.argmax(axis=1)[~sure] + 1
     return np.where((m <= counts[:, None]) & (correlations >= TOGETHER), neighbours, -1)
 
 

@@ -7,9 +7,9 @@ from scipy import stats
 from bmslit.errors import InputError, listing
 from bmslit.study.cautions import Caution
 from bmslit.study.checks import compare
+from bmslit.study.notes import sentence
 from bmslit.study.scale import medians
 from bmslit.study.study import Study
-from bmslit.study.table import sentence
 
 SHOWN = 0.001  # the p-value at which a table shows that gaps go with low abundance
 LEAST_CORRELATION = 0.25
@@ -61,9 +61,12 @@ def check_gaps(study: Study, settled: bool, codes: pd.Series, where: str) -> Stu
         sizes[least][tested],
     )
     p *= len(sizes) * (len(sizes) - 1)  # for having chosen the two classes
+    # A feature with few gaps could not have shown much, so is no rival (Tarone 1990).
+    best_p = np.sort(_least_p(hits.sum(axis=0), sizes))
+    rivals = np.maximum(np.searchsorted(best_p, p * (1 + 1e-9), "right"), 1)
     uneven = [
         j
-        for j in np.flatnonzero(p < LEVEL / len(p))
+        for j in np.flatnonzero(p * rivals < LEVEL)
         if difference[j] >= LARGE or not _values_differ(study, seen.columns[j])
     ]
     if not uneven:
@@ -98,3 +101,11 @@ def _values_differ(study: Study, name: str) -> bool:
     """Whether the values that were seen would make the feature a marker anyway."""
     p = compare.in_numbers(study.X[name].to_numpy(), study).p
     return p < LEVEL / study.X.shape[1]
+
+
+def _least_p(seen: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The p-value if all of a feature's gaps, or all its values, were in one class."""
+    total, smallest = sizes.sum(), sizes.min()
+    rarer = np.minimum(seen, total - seen)
+    hits = np.minimum(rarer, smallest)
+    return compare.fisher(hits, smallest, rarer - hits, total - smallest)

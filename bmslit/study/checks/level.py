@@ -5,56 +5,104 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bmslit.errors import listing
 from bmslit.study.cautions import Caution
 from bmslit.study.checks import compare
 from bmslit.study.checks.likeness import spread_of_features
 from bmslit.study.prepare import Prepare
+from bmslit.study.scale import level_of_reads, whole_columns
 from bmslit.study.study import Study
 
 LEVEL = 0.005  # the chance that classes of one level are said to differ
-LEAST_SHIFT = (
-    0.25  # in a typical feature's standard deviations; less is not worth saying
-)
+# Less is not worth saying: in doublings, or else in a typical standard deviation.
+LEAST_DOUBLINGS, LEAST_SHIFT = 0.1, 0.25
 # Unlevelled, a table must have this many features, and this share must move together,
 # before the move says more about the samples than about the features.
-FEWEST_FEATURES, NEARLY_ALL = 30, 0.85
+FEWEST_FEATURES, FEWEST_COUNTS, NEARLY_ALL = 30, 10, 0.85
+ON_AND_OFF = 0.9  # a difference in the share of samples that is more than depth's doing
 
 
 def check_level(study: Study) -> Study:
     """Report a difference in overall level as a finding of its own."""
     X = spread_of_features(study)
-    if X.shape[1] < FEWEST_FEATURES and study.normalize == "none" or X.empty:
+    fewest = FEWEST_COUNTS if whole_columns(X.to_numpy()).all() else FEWEST_FEATURES
+    if X.empty or X.shape[1] < fewest and study.normalize == "none":
         return study
-    leveller = Prepare(study.log, "median", study.missing).fit(X)
-    shifts = pd.Series(leveller.levels(X), X.index)
-    if compare.in_numbers(shifts.to_numpy(), study).p >= LEVEL:
-        return study
+    caution = _shift(X, study)
+    if caution and study.normalize == "none":
+        return study.with_cautions(caution)
+    if caution := caution or _depth(study):
+        limited = replace(study, common_limit=True)
+        return limited.with_cautions(caution, *_hidden_by_the_limit(limited))
+    return study
 
-    by_class = shifts.groupby(study.y, observed=True).mean()
-    low, high = by_class.idxmin(), by_class.idxmax()
-    gap = by_class[high] - by_class[low]
-    values = Prepare(study.log, "none", study.missing).fit_transform(X)
-    means = values.groupby(study.y, observed=True).mean()
-    typical = leveller.transform(X).std().median()
-    rising = np.mean(means.loc[high] > means.loc[low])
 
+def _shift(X: pd.DataFrame, study: Study) -> Caution | None:
+    leveller = Prepare(study.log, "median", study.missing, ct=study.ct).fit(X)
+    shifts = leveller.levels(X)
+    if compare.in_numbers(shifts, study).p >= LEVEL:
+        return None
+    low, high, gap = _extremes(shifts, study)
+    doublings = leveller.in_logs_.any() or study.ct
+    large = gap >= LEAST_SHIFT * leveller.transform(X).std().median()
     size = f"{gap:.2g} higher in {high!r} than"
-    if leveller.in_logs_.any():
+    if doublings:
         size = f"{2**gap:.2g} times as high in {high!r} as"
-    finding = f"Overall, the values are {size} in {low!r}"
-    if study.normalize == "median":
-        if gap < LEAST_SHIFT * typical and not leveller.logged_ or gap < 0.1:
-            return study
-        study = replace(study, common_limit=True)
-        advice = (
-            "as when samples differ in depth or loading. Normalising removed that, so "
-            "markers are relative to it. If it is biology, use --normalize none."
+    finding = f"Overall, the amounts are {size} in {low!r}"
+
+    if study.normalize == "median" and gap >= LEAST_DOUBLINGS and (doublings or large):
+        return Caution(
+            "overall level",
+            f"{finding}, as when samples differ in depth or loading. Normalising "
+            "removed that, so markers are relative to it. If it is biology, use "
+            "--normalize none.",
         )
-    elif rising >= NEARLY_ALL and gap >= LEAST_SHIFT * typical:
-        advice = (
-            f"and {rising:.0%} of the features rise with them. If that is depth or "
-            "loading, any marker may be false: use --normalize median."
+    values = leveller.set_params(normalize="none").fit_transform(X)
+    means = values.groupby(study.y, observed=True).mean()
+    rising = np.mean((means.loc[high] > means.loc[low]) != study.ct)
+    if study.normalize == "none" and large and rising >= NEARLY_ALL:
+        return Caution(
+            "overall level",
+            f"{finding}, and {rising:.0%} of the features rise with them. If that is "
+            "depth or loading, any marker may be false: use --normalize median.",
         )
-    else:
-        return study
-    return study.with_cautions(Caution("overall level", f"{finding}, {advice}"))
+    return None
+
+
+def _depth(study: Study) -> Caution | None:
+    """Counts that were scaled already, such as CPM, still show their depth."""
+    one_read = level_of_reads(study.X.drop(columns=list(study.included)).to_numpy(), 1)
+    depth = -np.log2(one_read)
+    if compare.in_numbers(depth, study).p >= LEVEL:
+        return None
+    low, high, _ = _extremes(depth, study)
+    return Caution(
+        "overall level",
+        f"The samples of {high!r} were sequenced more deeply than those of {low!r}, so "
+        "they have fewer zeros. Values that the shallowest samples could not have "
+        "measured were taken as undetected in all.",
+    )
+
+
+def _extremes(values: np.ndarray, study: Study) -> tuple[str, str, float]:
+    """The classes with the lowest and the highest mean, and the gap between them."""
+    means = pd.Series(values, study.y.index).groupby(study.y, observed=True).mean()
+    return means.idxmin(), means.idxmax(), means.max() - means.min()
+
+
+def _hidden_by_the_limit(study: Study) -> list[Caution]:
+    """A feature that only one class has may lie under the limit that all now share."""
+    shares = (study.X > 0).groupby(study.y, observed=True).mean()
+    on_and_off = study.X.columns[shares.max() - shares.min() >= ON_AND_OFF]
+    if study.y.value_counts().min() < 5 or not len(on_and_off):
+        return []
+    prepared = study.preparation().fit_transform(study.X).reindex(columns=on_and_off)
+    above = (prepared > prepared.min()).groupby(study.y, observed=True).mean()
+    hidden = on_and_off[above.max() < 0.5]
+    if not len(hidden):
+        return []
+    doubt = (
+        f"{listing(hidden, 5)} is detected in one class and not in another, but too "
+        "faintly to be told from the difference in overall level. It may be a marker."
+    )
+    return [Caution("gaps", doubt, tuple(hidden))]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from bmslit.study.prepare import FEWEST_REFERENCES, FEWEST_VALUES
 from bmslit.study.study import Study
 
 MOST_FEATURES = 1000  # a person shows as well in this many as in all
@@ -37,15 +38,18 @@ class Likeness:
     def of(cls, study: Study) -> "Likeness":
         """Features with many ties are left out, since they make strangers equal."""
         X = spread_of_features(study)
-        if X.shape[1] and (X.max() > X.min()).any():
-            X = study.preparation().set_params(common_limit=False).fit_transform(X)
+        if ((X.max() > X.min()) & (X.count() >= FEWEST_VALUES)).any():
+            preparation = study.preparation().set_params(common_limit=False)
+            if X.shape[1] < FEWEST_REFERENCES:  # as in a cohort that has only the panel
+                preparation.set_params(normalize="none")
+            X = preparation.fit_transform(X)
         lowest, highest = (X.rank(method=end).to_numpy() for end in ("min", "max"))
         count = np.maximum(X.count().to_numpy(), 1)
         scores = np.nan_to_num(special.ndtri((lowest + highest - 1) / 2 / count))
         tied = highest - lowest + 1
         tie_chance = np.nansum(tied, axis=0) / count / len(X)
         usable = np.fmax.reduce(tied) <= len(X) / 2
-        distinctive = -np.log(tie_chance[usable]).sum() > 4 * np.log(len(X))
+        distinctive = -np.log(tie_chance[usable]).sum() > 3.5 * np.log(len(X))
         scores = pd.DataFrame(scores[:, usable])
         residuals = scores - scores.groupby(study.codes).transform("mean")
         return cls(residuals.to_numpy(), study.codes, distinctive)
@@ -89,7 +93,9 @@ class Likeness:
 
 def spread_of_features(study: Study) -> pd.DataFrame:
     """Enough of the measured features to judge whole samples by, chosen by name."""
-    names = study.X.columns.difference(list(study.included))
+    names = study.X.columns.difference(
+        [*study.included, *study.X.attrs.get("absent", ())]
+    )
     most = np.clip(MOST_CELLS // len(study.X), 50, MOST_FEATURES)
     return study.X[names[evenly(len(names), most)]]
 

@@ -17,6 +17,7 @@ from bmslit.study.study import Study
 FEWEST = 4  # samples with one value that make a pile
 LEVEL = 0.01  # the chance of a caution when no pile belongs to a class
 CONTINUOUS = 0.9  # a feature is, if this share of its values outside piles are distinct
+MOSTLY = 0.7
 BLOCK = 1_000_000  # cells that are searched at once
 
 
@@ -27,14 +28,13 @@ def check_limits(study: Study, written: pd.DataFrame) -> Study:
     ordered = np.sort(values, axis=0)
     piled = ordered[FEWEST - 1 :] == ordered[: 1 - FEWEST]
     piled &= ordered[FEWEST - 1 :] > ordered[0]
-    piled &= ordered[FEWEST - 1 :] < np.fmax.reduce(values)
     suspects = np.flatnonzero(piled.any(axis=0))
     if not len(suspects):
         return study
 
     blocks = np.array_split(suspects, len(suspects) * len(rows) // BLOCK + 1)
     piles = pd.concat(_piles(values[:, block], y, block) for block in blocks)
-    piles = piles[piles["p"] < LEVEL / len(piles)].sort_values(["p", "value"])
+    piles = piles[piles["p"] < LEVEL / max(len(piles), 1)].sort_values(["p", "value"])
     if piles.empty:
         return study
     names = study.X.columns[piles["column"].unique()]
@@ -74,7 +74,16 @@ def _piles(X: np.ndarray, y: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
     first = np.searchsorted(column, column, "left")
     end = np.searchsorted(column, column, "right")
     place = np.arange(len(column))
-    piles = np.flatnonzero((sizes >= FEWEST) & (place > first) & (place < end - 1))
+    heights = values[starts & seen]
+
+    # A ceiling is harmless too, unless the feature is little but two or three piles.
+    pile_count = np.bincount(column, sizes >= FEWEST)
+    piled = np.bincount(column, sizes * (sizes >= FEWEST)) / np.bincount(column, sizes)
+    decimals = np.bincount(column, heights % 1 > 0) > 0
+    split = (np.isin(pile_count, [2, 3]) & (piled > MOSTLY) & decimals)[column]
+    piles = np.flatnonzero(
+        (sizes >= FEWEST) & (place > first) & ((place < end - 1) | split)
+    )
     size, first, end = sizes[piles], first[piles], end[piles]
 
     # The neighbours are the runs on either side that hold twice as many samples.
@@ -86,8 +95,9 @@ def _piles(X: np.ndarray, y: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
     # In a continuous feature any pile is odd, and is compared with all other values.
     loose = np.bincount(column, sizes * (sizes < FEWEST))
     distinct = np.bincount(column, sizes < FEWEST)
-    few_piles = np.bincount(column, sizes >= FEWEST) <= distinct / 5
+    few_piles = pile_count <= distinct / 5
     continuous = ((distinct >= CONTINUOUS * loose) & few_piles)[column[piles]]
+    continuous |= split[piles]
     rest = before[end] - before[first] - counts[piles]
     below[continuous] = above[continuous] = rest[continuous]
 
@@ -107,5 +117,5 @@ def _piles(X: np.ndarray, y: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         for side in (below, above)
     ]
     p[tested] = classes * np.maximum(*sides)
-    table = {"column": columns[column[piles]], "value": values[starts & seen][piles]}
+    table = {"column": columns[column[piles]], "value": heights[piles]}
     return pd.DataFrame(table | {"owner": owner, "hits": hits, "size": size, "p": p})

@@ -16,21 +16,24 @@ import pandas as pd
 from bmslit import pairs
 from bmslit.errors import InputError, listing
 from bmslit.study.cautions import Caution
-from bmslit.study.cells import DATE, categories, text
 from bmslit.study.checks.duplicates import near_duplicates
 from bmslit.study.checks.likeness import Likeness
-from bmslit.study.hints import hint, plain_hint
-from bmslit.study.roles import odd_columns
+from bmslit.study.guess import odd_columns
+from bmslit.study.hints import ANIMAL, OCCASION, hint, mentions, plain_hint
+from bmslit.study.notation import DATE, categories, text
 from bmslit.study.study import Study
 
-FEW, MANY = 4, 30  # samples: a group of few may be anything; of more than many, no one
+FEW, MANY = 4, 30  # samples: a group of few may be anything; of many, seldom a subject
 OVERSIZE = 3  # a name with this many times the usual samples may be a placeholder
 # The correlation that shows one subject. Batches reach the first, so it is trusted only
 # if repeats are usual, and either few to a group or able to make a marker.
 SLIGHT, CLEAR = 0.1, 0.3
+PAIRS = 2.5  # the same, for the few that give each group one sample of every class
 USUAL = 0.7  # repeats are, if this share of the samples have one
 SURE = 4  # standard errors; a table has many columns, and its ids have many stems
 PART = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+OCCASIONS = OCCASION | {"pre", "post", "before", "after", "baseline", "follow"}
+ROUNDS = 3
 MOST_PARTS = 12
 DIGITS = re.compile(r"(?<![.\d])\d+")
 DUPLICATES, STEMS = "near-duplicates", "the ids' stems"  # sources that are not columns
@@ -227,7 +230,8 @@ def _hinted(
         kind = plain_hint(str(grouping.name))
         if kind not in ("subject", "match") or _named(grouping).nunique() <= fewest:
             continue
-        if kind == "subject" and _restarts(grouping, study, likeness):
+        animals = mentions(str(grouping.name), ANIMAL)
+        if animals and _restarts(grouping, study, likeness):
             by_class = study.y.astype(str) + " " + grouping
             if not by_class.dropna().duplicated().any():
                 continue
@@ -237,7 +241,7 @@ def _hinted(
 
 
 def _restarts(grouping: pd.Series, study: Study, likeness: Likeness) -> bool:
-    """Whether subjects were numbered afresh in each class: 'mouse 1' is two mice."""
+    """Whether animals were numbered afresh in each class: 'mouse 1' is two mice."""
     numbers = _numbered(grouping)
     rows, cells = np.unique([numbers, study.codes], axis=1, return_inverse=True)
     correlation, error = likeness.merged(cells).within(rows[0])
@@ -254,7 +258,7 @@ def _most_alike(
     current = np.arange(len(study.X)) if subjects is None else _numbered(subjects)
     merged = likeness if subjects is None else likeness.merged(current)
     first = np.unique(current, return_index=True)[1]
-    best, best_correlation = None, 0.0
+    best, best_correlation = None, -np.inf
     for grouping in candidates:
         numbers = _numbered(grouping)
         if (numbers != numbers[first][current]).any():
@@ -267,9 +271,23 @@ def _most_alike(
         correlation -= max(merged.adjacent(numbers[first]), 0)
         if subjects is not None:
             needed = max(needed, 2 * SLIGHT)
-        if correlation >= max(needed, SURE * error, best_correlation + 1e-9):
+        needed = max(needed, SURE * error)
+        if subjects is None and _are_pairs(numbers, study):
+            needed = -np.inf if _are_occasions(study.y) else max(SLIGHT, PAIRS * error)
+        if correlation >= needed and correlation > best_correlation:
             best, best_correlation = grouping, correlation
     return None if best is None else _named(best)
+
+
+def _are_pairs(numbers: np.ndarray, study: Study) -> bool:
+    """Whether nearly every group has just one sample of each class."""
+    counts = pd.crosstab(numbers, study.codes).to_numpy()
+    return counts.max() == 1 and counts.all(axis=1).mean() > USUAL and len(counts) > FEW
+
+
+def _are_occasions(y: pd.Series) -> bool:
+    """Classes such as 'pre' and 'post' all but say that their subjects are the same."""
+    return all(mentions(str(name), OCCASIONS) for name in y.cat.categories)
 
 
 def _needed(
@@ -282,7 +300,7 @@ def _needed(
     sizes = np.bincount(numbers[units])
     repeated = sizes[sizes > 1]
     in_each_class = pd.Series(numbers).groupby(study.codes).nunique()
-    if not len(repeated) or np.median(repeated) > MANY or in_each_class.min() < 2:
+    if not len(repeated) or in_each_class.min() < 2:
         return np.inf
     usual = repeated.sum() > USUAL * len(units)
     if np.median(repeated) <= FEW:
@@ -290,8 +308,8 @@ def _needed(
     if grouping.name != STEMS and _is_batch(grouping, in_each_class.min()):
         return np.inf
     if usual and not pairs.in_several_classes(study.codes, numbers).any():
-        return SLIGHT
-    return CLEAR if len(repeated) > FEW else np.inf
+        return SLIGHT if np.median(repeated) <= MANY else CLEAR
+    return CLEAR if len(repeated) > FEW and np.median(repeated) <= MANY else np.inf
 
 
 def _undecided(
@@ -330,9 +348,22 @@ def _join_duplicates(
     if not likeness.distinctive:
         return subjects
     names = study.X.index.to_series().astype(str) if subjects is None else subjects
-    current = _numbered(names)
-    joined = near_duplicates(likeness.merged(current).profiles)[current]
-    if joined.max() == current.max():
+    current = joined = _numbered(names)
+    for _ in range(ROUNDS):  # once the closest are one, the rest stand out
+        closer = near_duplicates(likeness.merged(joined).profiles)[joined]
+        if closer.max() == joined.max() or _are_batches(closer, study):
+            break
+        joined = closer
+    if joined is current:
         return subjects
     source = DUPLICATES if subjects is None else subjects.name
     return names.groupby(joined).transform("min").rename(source)
+
+
+def _are_batches(numbers: np.ndarray, study: Study) -> bool:
+    """A few large clusters that cross the classes are batches or subtypes."""
+    sizes = np.bincount(numbers)
+    if pd.Series(numbers).groupby(study.codes).nunique().min() < 2:
+        return True
+    crossing = pairs.in_several_classes(study.codes, numbers)
+    return bool(np.mean(crossing & (sizes[numbers] > FEW)) > 0.3 and len(sizes) < 10)

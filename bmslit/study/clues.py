@@ -1,0 +1,21 @@
+"""What is known of a table before it is read: from the options, or from its study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bmslit.study.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Clues:
+    label: str | None = None
+    design: Sequence[str] = ()  # the covariates and the subject
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    features: Sequence[str] = ()  # of the study that a second cohort is read for
+    sheet: Sheet | None = None
+
+    @property
+    def used(self) -> list[str]:
+        """The columns that have a part in the design, and so are never features."""
+        return [name for name in [self.label, *self.design] if name]

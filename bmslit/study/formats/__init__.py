@@ -1,0 +1,1 @@
+"""From bytes to cells, and the layout of each family of exports."""

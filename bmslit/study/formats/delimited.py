@@ -1,0 +1,121 @@
+"""Delimited text. The csv module splits it; this finds the separator and the mark."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from bmslit.errors import InputError
+from bmslit.study.cells import Cells, decimal_mark, points_mark_thousands
+from bmslit.study.grid import LIMITS, RESAVE, Grid, within
+
+# Given more encodings, short files get misjudged.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
+# In a tie the first wins, since commas also mark decimals.
+SEPARATORS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    ",": "commas",
+    "|": "bars",
+    " ": "spaces",
+}
+
+
+def lines_of(data: bytes, name: str) -> list[str]:
+    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise InputError(f"{name} is neither text nor a spreadsheet. {RESAVE}")
+    content = str(decoded).lstrip("\ufeff").replace("\0", "")
+    if "\r" in content:
+        content = content.replace("\r\n", "\n").replace("\r", "\n")
+    return content.split("\n", LIMITS["rows"])
+
+
+def read_delimited(data: bytes, name: str) -> Grid:
+    csv.field_size_limit(
+        2**31 - 1
+    )  # MaxQuant lists all of a protein's spectra in a cell
+    lines = lines_of(data, name)
+    widest = max(map(max(lines, key=len).count, SEPARATORS))
+    within(name, rows=len(lines), features=widest)
+    separator, ended = _separator(lines, name), not lines[-1]
+    text, numbers, widths = _rectangle(_rows(lines, separator, name), name)
+    del lines  # as large as the file
+
+    mark = decimal_mark(text, "," if separator == ";" else "")
+    cells, notes = Cells.of_text(text, mark), []
+    if not mark and points_mark_thousands(cells):
+        if separator != ";":
+            raise InputError(
+                f"{name} has numbers like 1.950 beside others like 950. Is the point "
+                "for decimals or thousands? Write them as 1.95 or as 1950."
+            )
+        mark, cells = ",", Cells.of_text(text, ",")
+        notes = ["Points were read as marking thousands, so that 1.950 is 1950."]
+    how = f"text split at {SEPARATORS[separator]}"
+    how += ", with decimal commas" if mark == "," else ""
+    grid = Grid(name, cells, numbers, widths, how, ended, notes=notes)
+    return grid.without_empty_rows()
+
+
+def _separator(lines: list[str], name: str) -> str:
+    """The one that gives most of the first and last lines the same number of cells."""
+    probes = [line for line in lines[:20] + lines[20:][-10:] if line.strip()]
+
+    def agreement(separator: str) -> int:
+        rows = csv.reader(probes, delimiter=separator, skipinitialspace=True)
+        counts = Counter(len(row) for row in rows if len(row) > 1)
+        return max(counts.values(), default=0)
+
+    scores = {separator: agreement(separator) for separator in SEPARATORS}
+    spaces = scores.pop(" ")  # as R writes by default; but any sentence has them too
+    if max(scores.values()) < len(probes) / 3 and spaces >= max(len(probes) - 1, 2):
+        return " "
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    if not any(line.strip() for line in lines):
+        raise InputError(f"{name} is empty. {RESAVE}")
+    raise InputError(
+        f"{name} has no columns split by commas, semicolons or tabs. {RESAVE}"
+    )
+
+
+def _rows(
+    lines: list[str], separator: str, name: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. A quoted cell may run over several lines."""
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    number = 1
+    for row in reader:
+        if reader.line_num > number:
+            later = (cell.partition("\n")[2].count(separator) for cell in row)
+            if max(later) >= max(len(row) - 1, 2):
+                raise InputError(
+                    f"{name}, row {number}: a quotation mark is never closed. Close or "
+                    "remove it."
+                )
+        if row:
+            yield number, row
+        number = reader.line_num + 1
+
+
+def _rectangle(
+    rows: Iterator[tuple[int, list[str]]], name: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows as one array, filled out with empty cells; their lines and widths."""
+    numbers, widths, cells = [], [], []
+    for number, row in rows:
+        numbers.append(number)
+        widths.append(len(row))
+        cells += row
+    width = max(widths, default=0)
+    within(name, cells=width * len(widths))
+    present = np.arange(width) < np.array(widths, int)[:, None]
+    text = flat = np.fromiter(cells, object, len(cells))
+    if not present.all():
+        text = np.full(present.shape, "", object)
+        text[present] = flat
+    return text.reshape(present.shape), np.array(numbers), np.array(widths)

@@ -1,0 +1,137 @@
+"""Which variables of a plain table are measurements? The values decide; names hint."""
+
+import numpy as np
+import pandas as pd
+
+from bmslit.study import hints
+from bmslit.study.cells import Cells
+from bmslit.study.codes import is_code
+from bmslit.study.notation import Kind
+from bmslit.study.scale import observed, whole_columns
+
+MOST_ODD = 20  # more columns of an odd kind than this are a kind of measurement
+OLDEST = 110
+YEARS = (1900, 2100)
+SPREADSHEET_DAYS = (36_526, 51_136)  # how a spreadsheet stores the years 2000 to 2039
+CHANCE = 0.05  # of taking any measurement for an id because it has no ties
+FEW_WORDS = 3  # different ones that an assay may write in place of a number
+
+
+def describes_samples(cells: Cells, names: list[str]) -> np.ndarray:
+    """Which columns are words, ids, codes, dates, or facts about a person."""
+    numbers = (cells.kinds <= Kind.STARRED).any(axis=0)
+    words = cells.worded.any(axis=0)
+    found = np.array(words & ~numbers)
+    for j in np.flatnonzero(words & numbers):
+        found[j] = _mixture_describes(cells[:, j], names[j])
+    if (rest := np.flatnonzero(~words & cells.measured.any(axis=0))).size:
+        values = cells.values if len(rest) == len(names) else cells.values[:, rest]
+        found[rest] = _numbers_describe(values, [names[j] for j in rest])
+    return found
+
+
+def odd_columns(X: np.ndarray) -> np.ndarray:
+    """Which columns hold whole numbers, if they are a few in a table of decimals."""
+    whole = whole_columns(X) & (np.fmax.reduce(X) > np.fmin.reduce(X))
+    return _if_few(whole)
+
+
+def _if_few(columns: np.ndarray, most: int = MOST_ODD) -> np.ndarray:
+    return columns & (columns.sum() <= min(most, len(columns) / 2))
+
+
+def _mixture_describes(column: Cells, name: str) -> bool:
+    """Numbers with words among them are a measurement, unless they show otherwise."""
+    if hints.plain_hint(name) != "none" or hints.names_samples(name):
+        return True
+    numbers = column.values[column.kinds <= Kind.STARRED]
+    words = column[column.worded].words()
+    if len(words) > len(numbers) and words.nunique() > FEW_WORDS:
+        return True  # names or remarks
+    if (numbers % 1 > 0).any():
+        return False
+    codes = len(np.unique(numbers)) <= 2 or _are_codes(numbers)
+    return codes or hints.hint(name) in ("id", "subject") or not name
+
+
+def _numbers_describe(X: np.ndarray, names: list[str]) -> np.ndarray:
+    whole, odd = whole_columns(X), odd_columns(X)
+    kinds = np.array([hints.plain_hint(name) for name in names])
+    found = np.isin(kinds, ["clinical", "date", "order", "derived"]) | whole & (
+        kinds != "none"
+    )
+    found &= _if_few(found) | (kinds != "derived")
+    found |= np.array([hints.names_samples(name) or not name for name in names]) & whole
+    found[whole] |= _never_tied(X[:, whole])
+
+    # Among counts, the few columns with tiny ranges are odd, as whole numbers are here.
+    span = np.fmax.reduce(X) - np.fmin.reduce(X)
+    narrow = _if_few(whole & (span > 0) & (span < MOST_ODD), most=3)
+    widest = np.nanmax(observed(np.nanstd, X[:, ~whole]), initial=0) if odd.any() else 0
+    has_zero = np.fmin.reduce(X) == 0
+    sparse = has_zero & (
+        has_zero.sum() > MOST_ODD
+    )  # such as genes with one read or none
+    for j in np.flatnonzero((odd | narrow) & ~sparse):
+        column = X[:, [j]]
+        column = column[np.isfinite(column) & ~is_code(column)]
+        found[j] |= _are_codes(column)
+        if odd[j]:
+            found[j] |= hints.hint(names[j]) == "id" or _are_dates(column)
+            found[j] |= _are_ages(column, widest) and not names[j].isupper()
+            found[j] |= _are_serial(column)
+    return found
+
+
+def _never_tied(X: np.ndarray) -> np.ndarray:
+    """Which columns of whole numbers are too crowded to be all different by chance."""
+    different = ~(np.diff(np.sort(X, axis=0), axis=0) == 0).any(axis=0)
+    samples = np.isfinite(X).sum(axis=0)
+    choices = np.fmax.reduce(X) - np.fmin.reduce(X) + 1
+    expected_ties = samples * (samples - 1) / 2 / choices
+    counting = (
+        (choices == samples) & (np.fmin.reduce(X) <= 1) & (X.shape[1] <= MOST_ODD)
+    )
+    unlikely = np.exp(-expected_ties) < CHANCE / max(X.shape[1], 1)
+    return different & (unlikely | counting & (samples >= 4))
+
+
+def _are_serial(column: np.ndarray) -> bool:
+    """Whether numbers only ever rise, or start alike, as 20240001 and 20240517 do."""
+    if len(column) < 12 or len(np.unique(column)) < len(column):
+        return False
+    return bool((np.diff(column) > 0).all() or np.ptp(column) < column.min() / 50)
+
+
+def _are_codes(column: np.ndarray) -> bool:
+    """Whether these number a few categories. From 0, more than two are counts."""
+    levels = np.unique(column)
+    consecutive = len(levels) > 1 and (np.diff(levels) == 1).all()
+    if not consecutive or levels[0] < 0 or levels[0] == 0 and len(levels) > 2:
+        return False
+    if levels[0] <= 1:
+        return len(levels) <= len(column) / 2
+    sizes = np.unique(column, return_counts=True)[
+        1
+    ]  # rounded values thin out at the ends
+    return bool(
+        sizes.min() >= 2 and sizes.min() > sizes.max() / 3 and levels[0] % 10 <= 1
+    )
+
+
+def _are_ages(column: np.ndarray, widest: float) -> bool:
+    """Whether whole numbers could be ages, and spread far more than any measurement."""
+    in_range = column.min() >= 0 and column.max() <= OLDEST
+    return bool(in_range and column.std() > 3 * widest)
+
+
+def _are_dates(column: np.ndarray) -> bool:
+    """Whether whole numbers are years, a spreadsheet's days, or written as 20240131."""
+    for first, last in (YEARS, SPREADSHEET_DAYS):
+        if column.min() >= first and column.max() <= last:
+            return True
+    digits = [f"{number:.0f}" for number in column[:100]]
+    if {len(number) for number in digits} != {8}:
+        return False
+    dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+    return bool(pd.Series(dates.year).between(*YEARS).all())

@@ -1,0 +1,1 @@
+"""The second stage, for plain tables: which way round a table is."""

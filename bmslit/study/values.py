@@ -1,0 +1,142 @@
+"""A number for each cell that has a meaning: limits, stars, codes and the Ct scale."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bmslit.errors import InputError, listing
+from bmslit.study.codes import is_code
+from bmslit.study.notation import Kind
+from bmslit.study.notes import tell
+from bmslit.study.prepare import undetected
+from bmslit.study.scale import medians
+from bmslit.study.table import Table
+
+CYCLES = (5, 50)  # where nearly all Ct values lie
+LATE = 30  # a well that is never detected has neighbours at this cycle or later
+
+
+class Measurements(NamedTuple):
+    X: pd.DataFrame  # NaN only for gaps
+    undetected: pd.DataFrame  # True where X stands in for '<LOD' and the like
+    written: pd.DataFrame  # the numbers as in the file: '<0.5' is 0.5
+
+
+def without_codes(
+    table: Table, like: pd.DataFrame | None = None
+) -> tuple[Table, pd.Series]:
+    """The table with gaps for codes such as -999, and each feature's code.
+
+    The values of the study that a cohort is `like` show what is out of range.
+    """
+    values = known = table.X.to_numpy()
+    if like is not None:
+        known = np.vstack([values, like.reindex(columns=table.X.columns)])
+    coded = is_code(known)[: len(values)] & (table.kinds == Kind.NUMBER)
+    columns = coded.any(axis=0)
+    first = coded[:, columns].argmax(axis=0)
+    codes = pd.Series(values[first, columns], table.X.columns[columns])
+    for code, names in codes.groupby(codes).groups.items():
+        tell(table.notes, f"{code:g} was read as a code for a gap, in", names)
+    if columns.any():
+        kinds = np.where(coded, Kind.GAP, table.kinds)
+        table = replace(table, X=table.X.mask(coded), kinds=kinds)
+    return table, codes
+
+
+def is_ct(table: Table) -> bool:
+    """Whether the values are PCR cycles, so that a higher one means less.
+
+    It shows in what goes undetected: the features with the highest values.
+    """
+    if table.format.ct != "auto":
+        return bool(table.format.ct)
+    values = np.where(table.kinds == Kind.NUMBER, table.X, np.nan)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    in_range = (low >= CYCLES[0]) & (high <= CYCLES[1])
+    if not table.format.plain or in_range.mean() < 0.9 or np.fmax.reduce(high) < LATE:
+        return False
+    last = np.fmax.reduce(high)
+    if last in (40, 45, 50) and np.sum(values == last) >= 3:  # the run's last cycle
+        return True
+
+    unseen = np.isin(table.kinds, [Kind.UNDETECTED, Kind.BELOW]) & np.isnan(table.X)
+    affected = unseen.to_numpy().any(axis=0) & np.isfinite(high)
+    if not affected.any():
+        return False
+    # How far each side of the table lies from the features that go undetected.
+    centres = medians(values)
+    above = np.mean(centres[:, None] > centres[affected])
+    below = np.mean(centres[:, None] < centres[affected])
+    reaches_top = np.median(high[affected]) >= np.nanquantile(high, 0.9)
+    reaches_bottom = np.median(low[affected]) <= np.nanquantile(low, 0.1)
+    if reaches_top != reaches_bottom:
+        return bool(reaches_top)
+    if max(above, below) > 2 * min(above, below):
+        return bool(below > above)
+    raise InputError(
+        f"In {table.name}, {listing(table.X.columns[affected], 3)} is at times not "
+        "detected, and the values could be Ct. If they are, that is the highest value: "
+        "use --ct yes. If it is the lowest, use --ct no."
+    )
+
+
+def measurements(
+    table: Table, samples: pd.Index, ct: bool, like: pd.DataFrame | None = None
+) -> Measurements:
+    """These samples' values, with a number for each cell such as '<LOD'.
+
+    The values of the study that a cohort is `like` count towards each feature's range.
+    """
+    rows, names = table.X.index.get_indexer(samples), table.X.columns
+    written, kinds = table.X.to_numpy()[rows], table.kinds[rows]
+    low, high = _out_of_range(written, kinds, ct)
+    values = written
+    if (columns := (low | high).any(axis=0)).any():
+        part = seen = written[:, columns]
+        if like is not None:
+            seen = np.vstack([part, like.reindex(columns=names[columns])])
+        strongest = np.fmin.reduce(seen) if ct else np.fmax.reduce(seen)
+        part = np.where(high[:, columns] & np.isnan(part), strongest, part)
+        values = written.copy()
+        values[:, columns] = np.where(low[:, columns], undetected(seen, ct), part)
+
+    weak, strong = ("just under the bottom", "at the top")
+    if ct:
+        weak, strong = ("over the top", "at the bottom")
+    for cells, side, place in [(low, "below", weak), (high, "above", strong)]:
+        note = (
+            f"{cells.sum():,} cells marked as {side} a limit were set {place} of their "
+            "feature's range, in these features"
+        )
+        tell(table.notes, note, names[cells.any(axis=0)])
+    starred = (kinds == Kind.STARRED) & ~low
+    note = f"{starred.sum():,} numbers with a star were taken as they are, in"
+    tell(table.notes, note, names[starred.any(axis=0)])
+    frames = (
+        pd.DataFrame(a, samples, names, copy=False) for a in (values, low, written)
+    )
+    return Measurements(*frames)
+
+
+def _out_of_range(
+    values: np.ndarray, kinds: np.ndarray, ct: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells had too little to measure, and which too much."""
+    below, above = kinds == Kind.BELOW, kinds == Kind.ABOVE
+    if ct:  # '>35' is too little, and so is '<LOD'; but '<10' is a number of cycles
+        bounded = np.isfinite(values)
+        below, above = np.where(bounded, above, below), np.where(bounded, below, above)
+    low = below | (kinds == Kind.UNDETECTED)
+
+    # A starred number that recurs, under most of the others, is a detection limit.
+    starred = kinds == Kind.STARRED
+    for j in np.flatnonzero(starred.any(axis=0)) if not ct else []:
+        column = pd.Series(values[:, j])
+        plain = column[kinds[:, j] == Kind.NUMBER]
+        lower = starred[:, j] & ~(column >= plain.median()).to_numpy()
+        if column[lower].duplicated(keep=False).mean() > 0.5:
+            low[:, j] |= lower
+    return low, above
