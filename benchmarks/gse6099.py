@@ -43,12 +43,16 @@ def data(name: str) -> Path:
 
 def load(name: str) -> tuple[bmslit.Study, pd.Index]:
     """A study and its subjects. In GSE6099, titles that end in a and b are one sample
-    measured twice.
+    measured twice. The values are taken as published, as the paper takes them.
     """
     if name == "leukemia":
-        return (study := bmslit.load_example(name)), study.X.index
+        study = bmslit.load_example(name, normalize="none")
+        return study, study.X.index
     study = bmslit.read_study(
-        data(f"studies/{name}.csv*"), label="label", order=ORDERS[name]
+        data(f"studies/{name}.csv*"),
+        label="label",
+        order=ORDERS[name],
+        normalize="none",
     )
     titles = pd.read_csv(data("studies/gse6099_oppar.samples.csv"), index_col=0)[
         "title"

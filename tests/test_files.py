@@ -50,6 +50,13 @@ def test_a_samples_sheet_is_joined_wherever_it_is(tmp_path, turned):
     assert_table(read_study(path, samples=path, covariates="age"))
 
 
+@pytest.mark.parametrize("place", [0, 5, X.shape[1]])
+def test_the_ids_may_be_in_any_column_of_a_worksheet(tmp_path, place):
+    data = X.reset_index(drop=True)
+    data.insert(min(place, X.shape[1]), "sample", X.index)
+    assert_table(read_study(workbook(tmp_path, Data=data, People=LABELS)))
+
+
 def test_a_sheet_that_only_adds_a_batch_is_joined_too(tmp_path):
     batches = LABELS.replace({"control": "B1", "case": "B2"}).set_axis(
         ["batch"], axis=1

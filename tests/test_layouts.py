@@ -242,6 +242,12 @@ def test_patients_by_visits_is_not_long_form(visit, features):
     assert read_study(table).X.shape == (12, features)
 
 
+@pytest.mark.parametrize("unit", ["-", "reads"])
+def test_a_row_of_units_is_no_feature(unit):
+    units = pd.DataFrame([["", *[unit] * 12]], columns=turned().columns)
+    assert_counts(read_study(pd.concat([units, turned()]), samples=SHEET))
+
+
 def test_each_stage_says_what_it_decided():
     study = read_study(
         CASES / "exports/featurecounts.txt", samples=CASES / "exports/sheet.csv"

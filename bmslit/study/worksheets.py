@@ -13,6 +13,7 @@ from bmslit.study.names import find
 from bmslit.study.sheet import Sheet, overlap
 
 RIVAL = 0.25  # a sheet with this share of the largest one's numbers could be the study
+EDGE = 4  # columns of each kind in which the names of the rows are sought
 SAME = 0.5  # two sheets with this share of their names in common are about the same
 
 
@@ -20,14 +21,16 @@ class Outline(NamedTuple):
     """The names along the edges of a worksheet's table."""
 
     across: list[str]
-    down: list[list[str]]  # its first few columns
+    down: list[list[str]]  # its outer columns, and those with words
     numbers: int
 
     @classmethod
     def of(cls, grid: Grid) -> "Outline":
         start = grid.header_row()
         used = np.flatnonzero(grid.cells.filled.any(axis=0))
-        down = [grid.cells[start + 1 :, j].words().tolist() for j in used[:4]]
+        worded = np.flatnonzero(grid.cells[start + 1 :].worded.mean(axis=0) > 0.5)
+        edges = dict.fromkeys([*used[:EDGE], *worded[:EDGE], used[-1]])
+        down = [grid.cells[start + 1 :, j].words().tolist() for j in edges]
         return cls(grid.row(start), down, int(grid.cells[start + 1 :].measured.sum()))
 
     def has(self, name: str) -> bool:

@@ -42,6 +42,7 @@ def feature_table(grid: Grid, clues: Clues) -> Layout:
     others = [j for j in np.flatnonzero(in_use).tolist() if j not in samples]
     naming = _naming_columns(grid, columns, others)
 
+    grid = _without_units(grid, naming, columns)
     grid = without_contaminants(grid, _names(grid, naming, others))
     grid = _without_tallies(grid, _names(grid, naming, others), columns)
     titles = [grid.header[j] for j in naming]
@@ -209,6 +210,16 @@ def _names(grid: Grid, naming: list[int], others: list[int]) -> pd.Series:
             unnamed &= ~spare
     names[unnamed] = [f"row {line}" for line in grid.lines[unnamed]]
     return names
+
+
+def _without_units(grid: Grid, naming: list[int], samples: list[int]) -> Grid:
+    """A row with no name, and the same word for every sample, is no feature."""
+    idle = ~(grid.cells.kinds[:, naming] < Kind.GAP).any(axis=1)
+    for row in np.flatnonzero(idle):
+        cells = grid.cells[row, samples]
+        idle[row] = not cells.measured.any() and cells.words().nunique() == 1
+    tell(grid.notes, "Rows without a number, skipped", grid.lines[idle])
+    return grid[~idle] if idle.any() else grid
 
 
 def _without_tallies(grid: Grid, names: pd.Series, samples: list[int]) -> Grid:
