@@ -25,6 +25,7 @@ ANNOTATIONS = [
     [f"a protein of the family {j % 9}" for j in range(40)],
     np.full(40, 1),
 ]
+DECIMALS = COUNTS + 0.25
 titles = st.text("bcdfghjkwz", min_size=4, max_size=9)
 
 
@@ -246,6 +247,128 @@ def test_patients_by_visits_is_not_long_form(visit, features):
 def test_a_row_of_units_is_no_feature(unit):
     units = pd.DataFrame([["", *[unit] * 12]], columns=turned().columns)
     assert_counts(read_study(pd.concat([units, turned()]), samples=SHEET))
+
+
+def melted(feature="analyte", value="value", X=DECIMALS):
+    table = X.rename_axis("donor").reset_index().assign(group=SHEET["group"])
+    return table.melt(["donor", "group"], var_name=feature, value_name=value)
+
+
+@pytest.mark.parametrize(
+    ("value", "beside"),
+    [
+        ("Median MFI", "Bead Count"),
+        ("Mean Conc", "Beads"),
+        ("Area Ratio", "IS Area"),
+        ("Response", "ISTD Area"),
+        ("Gene expression", "SE"),
+        ("Calc. Conc. Mean", "Signal"),
+        ("Median", "Count"),
+    ],
+)
+def test_long_form_takes_the_result_and_not_what_stands_beside_it(value, beside):
+    table = melted(value=value)
+    table[beside] = np.random.default_rng(0).integers(50, 120, len(table))
+    np.testing.assert_array_equal(read_study(table).X, DECIMALS)
+
+
+def test_long_form_asks_when_names_and_values_disagree():
+    table = melted(value="FI")
+    table["Count"] = np.random.default_rng(0).integers(50, 120, len(table))
+    with pytest.raises(InputError, match="could be in 'Count', 'FI'"):
+        read_study(table)
+
+
+@pytest.mark.parametrize("feature", ["cell_type", "lab_test", "type", "lab", "peak"])
+@pytest.mark.parametrize("record_ids", [False, True])
+def test_long_form_does_not_depend_on_the_features_title(feature, record_ids):
+    table = melted(feature, "result")
+    if record_ids:
+        table["record"] = [f"R{i}" for i in range(len(table))]
+    np.testing.assert_array_equal(read_study(table).X, DECIMALS)
+
+
+def test_one_samples_genes_may_fill_the_probed_rows(monkeypatch):
+    monkeypatch.setattr("bmslit.study.layouts.long.PROBES", 45)
+    table = melted("gene").sort_values("donor", kind="stable")
+    assert read_study(table).X.shape == (12, 40)
+
+
+@pytest.mark.parametrize("crossed", ["stimulus", "assay_run", "mutated_gene"])
+@pytest.mark.parametrize("units", [1, 4])
+def test_a_wide_table_with_units_and_crossed_columns_stays_wide(crossed, units):
+    names = ["IL6", "TNF", "IL8", "CRP"]
+    names[:units] = [f"{name} (pg/mL)" for name in names[:units]]
+    table = pd.DataFrame(COUNTS.iloc[:, :4].to_numpy() + 0.5, columns=names)
+    table *= np.tile([1, 30, 900], 4)[:, None]
+    table["patient"] = np.repeat(["pa", "pb", "pc", "pd"], 3)
+    table[crossed] = ["rest", "LPS", "PMA"] * 4
+    table["group"] = np.repeat(["x", "y"], 6)
+    assert list(read_study(table).X) == names
+
+
+@pytest.mark.parametrize(
+    ("title", "ct"),
+    [(title, True) for title in ["Cp", "Crt", "C(t)", "Cт", "Ct Mean", "dCt"]]
+    + [(title, False) for title in ["2^-ddCt", "RQ (2^-ΔΔCt)", "-dCt", "neg_dCt"]],
+)
+def test_a_title_shows_cycles_but_not_what_is_derived_from_them(title, ct):
+    assert read_study(melted("Target", title, 40 - np.log2(COUNTS + 2))).ct == ct
+
+
+def test_names_do_not_make_cycles_of_other_values():
+    ids = [f"CT{i}" for i in range(1, 13)]
+    table = np.log2(COUNTS + 2).set_axis(ids).T.rename_axis("gene").reset_index()
+    assert not read_study(table, samples=SHEET.assign(sample=ids)).ct
+    assert not read_study(COUNTS.add_prefix("CT_") + 0.5, samples=SHEET).ct
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"),
+    [("LPS_30min", 1), ("RT_12", 1), ("Total_RNA_1", 1), ("Level_3", 1), ("S12_b", 80)],
+)
+def test_a_sample_that_the_sheet_lacks_is_not_an_annotation(name, depth):
+    table = turned([*IDS[:11], name])
+    table[name] //= depth
+    with pytest.raises(InputError, match=f"lacks samples .*'{name}'"):
+        read_study(table, samples=SHEET[:11])
+
+
+def test_a_cohort_is_named_by_the_column_that_has_the_studys_features():
+    symbols = [f"G{j}" for j in range(40)]
+    study = read_study(COUNTS.set_axis(symbols, axis=1), samples=SHEET)
+    cohort = read_cohort(turned(gene_name=symbols), study)
+    np.testing.assert_array_equal(cohort.X[symbols], COUNTS)
+
+
+def test_a_cohort_is_not_matched_by_a_peak_finders_numbers():
+    peaks = turned(**{"row m/z": ANNOTATIONS[4]}).assign(gene_id=range(1, 41))
+    peaks = peaks.rename(columns={"gene_id": "row ID"})
+    with pytest.raises(InputError, match="numbers in 'row ID'"):
+        read_cohort(peaks, read_study(peaks, samples=SHEET))
+
+
+def test_paths_match_plain_ids_on_either_side():
+    paths = [f"out/{name}Aligned.sortedByCoord.out.bam" for name in IDS]
+    assert_counts(read_study(turned(paths), samples=SHEET))
+    study = read_study(turned(), samples=SHEET.assign(sample=paths))
+    assert study.y.tolist() == SHEET["group"].tolist()
+
+
+def test_the_rows_that_gct_counts_as_metadata_are_no_features(tmp_path):
+    header, *rows = turned().to_csv(sep="\t", index=False).splitlines()
+    labels = "\t".join(["group", *SHEET["group"]])
+    doses = "\t".join(["dose_um", *["0.1", "10", "1"] * 4])
+    lines = ["#1.3", "40\t12\t0\t2", header, labels, doses, *rows, ""]
+    (tmp_path / "a.gct").write_text("\n".join(lines))
+    assert_counts(read_study(tmp_path / "a.gct"))
+
+
+@pytest.mark.parametrize("sign", ".,’")
+def test_thousands_beside_smaller_whole_numbers(tmp_path, sign):
+    written = COUNTS.T.map(lambda count: f"{count:,}".replace(",", sign))
+    written.rename_axis("gene").to_csv(tmp_path / "a.csv", sep=";")
+    assert_counts(read_study(tmp_path / "a.csv", samples=SHEET))
 
 
 def test_each_stage_says_what_it_decided():

@@ -120,12 +120,15 @@ def decimal_mark(cells: np.ndarray, default: str = "") -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def points_mark_thousands(cells: Cells) -> bool:
-    """Whether '1.950' stands beside '950' so that 1950 is much the likelier reading."""
+def marks_thousands(cells: Cells, sign: str) -> bool:
+    """Whether '1.950' stands beside '950' so that 1950 is much the likelier reading.
+
+    The `sign` is a point or a comma, and `cells` took it for a decimal mark.
+    """
     cells = cells[1:200, :200]
     numbers = cells.kinds == Kind.NUMBER
     digits = np.where(numbers, cells.text, "").astype(str)
-    point = np.strings.find(digits, ".")
+    point = np.strings.find(digits, sign)
     dotted, whole = numbers & (point >= 0), numbers & (point < 0) & (cells.values > 0)
     grouped = (np.strings.str_len(digits) - point == 4) & (abs(cells.values) >= 1)
     if (dotted & ~(grouped & (abs(cells.values) < 1000))).any():

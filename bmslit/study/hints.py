@@ -90,17 +90,22 @@ FEATURE = _words(
     "feature protein proteins gene genes symbol analyte assay marker biomarker "
     "variable metabolite compound lipid target cytokine mirna transcript taxon"
 )
-CYCLES = _words("ct cq")
+CYCLES = _words("ct cq cp crt")
 QUANTITY = CYCLES | _words(
     "normalized normalised abundance abundances intensity area counts count reads tpm "
     "fpkm rpkm cpm scaled value values concentration conc npx quantity expression "
-    "level result mfi"
+    "level result mfi height"
 )
 ANNOTATION = _words(
     "chr chromosome start end stop strand length width gc mz rt retention mass mw aas "
     "charge coverage peptides psm psms sequences description formula adduct score prob "
-    "reference mean average avg median sum total min max sd cv rsd error fold fc logfc "
-    "ratio fdr lod loq lloq uloq dilution unit units found"
+    "reference min max sd cv rsd error fold fc logfc fdr lod loq lloq uloq dilution "
+    "unit units found"
+)
+SUMMARY = _words("mean average avg ave median sum total ratio")
+# In long form, numbers about a measurement that are not its result.
+AUXILIARY = ANNOTATION | _words(
+    "se sem conf threshold baseline bead beads is istd standard tm well"
 )
 STATISTIC = re.compile(r"(row|calc)?(mz|pi)|.*[pq]val(ue)?.*|(adj)?[pq](adj)?")
 OCCASION = _words("visit time timepoint day week month replicate rep repeat dose")
@@ -114,6 +119,8 @@ LABEL_NAME = re.compile(
 )
 BRACKETS = re.compile(r"[(\[].*?[)\]]")
 CONCENTRATION = re.compile(r"(?i)(\b|_)[fpnµμum]?(g|mol|i?u)[/_][dmµμu]?l\b")
+# Such as 2^-ddCt and -dCt, in which higher already means more.
+FROM_CYCLES = re.compile(r"(?i)2\s*\^|(^|[\s(\[_])[-−]\s*[(dΔc]|neg|minus|\brq\b|fold")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 
 
@@ -164,11 +171,25 @@ def names_a_quantity(name: str) -> bool:
     return bool(mentions(name, QUANTITY) or CONCENTRATION.search(name))
 
 
+def only_names_a_quantity(name: str) -> bool:
+    """True of 'Conc (pg/mL)' and 'Mean value', but not of 'IL6 (pg/mL)'."""
+    words = words_of(CONCENTRATION.sub(" ", name))
+    return names_a_quantity(name) and (QUANTITY | SUMMARY).issuperset(words)
+
+
+def names_cycles(name: str) -> bool:
+    """True of 'Cq Mean' and 'miR-21 C(t)', but not of the sample 'CT12'."""
+    name = re.sub(r"\(t\)|т", "t", name)  # StepOne writes a Cyrillic letter
+    if FROM_CYCLES.search(name) or re.fullmatch(r"\w\w[\W_]?\d+", name):
+        return False
+    return bool(mentions(name, CYCLES))
+
+
 def annotates(name: str) -> bool:
     """Whether, in a feature table, the name speaks of the features."""
     if not name or STATISTIC.fullmatch(key(name)):
         return True
-    return bool(mentions(name, ANNOTATION | IDENTIFIER | FEATURE))
+    return bool(mentions(name, ANNOTATION | SUMMARY | IDENTIFIER | FEATURE))
 
 
 def names_samples(name: str) -> bool:

@@ -57,8 +57,10 @@ def match(names: Sequence[str], ids: Iterable[str]) -> list[str | None]:
     exact = set(ids) - {""}
     if exact.issuperset(names):
         return list(names)
-    counts = Counter(map(loose, exact))
-    spelled = {loose(each): each for each in exact if counts[loose(each)] == 1}
+    spelled: dict[tuple[str, ...], str] = {}
+    for spell in (lambda each: loose(_stem(each)), loose):  # the second overrules
+        counts = Counter(map(spell, exact))
+        spelled |= {spell(each): each for each in exact if counts[spell(each)] == 1}
     spelled.pop((), None)
     found = [name if name in exact else _held(name, spelled) for name in names]
     claims = Counter(found)  # 'S1_a' and 'S1_b' cannot both be 'S1'
@@ -68,10 +70,14 @@ def match(names: Sequence[str], ids: Iterable[str]) -> list[str | None]:
     ]
 
 
+def _stem(path: str) -> str:
+    """A file's name without its folder, and without what an aligner added."""
+    return re.sub(r".*[/\\]|(Aligned)?\.[A-Za-z].*", "", path)
+
+
 def _held(name: str, spelled: dict[tuple[str, ...], str]) -> str | None:
     unprefixed = re.sub(r"^X(?=\d)", "", name)
-    file_stem = re.sub(r".*[/\\]|\.[A-Za-z].*", "", name)
-    for whole in map(loose, (name, unprefixed, file_stem)):
+    for whole in map(loose, (name, unprefixed, _stem(name))):
         if whole in spelled:
             return spelled[whole]
 

@@ -23,7 +23,7 @@ class Kind(IntEnum):
 UNKNOWN = {"", "?", "<na>", "#n/a", "not defined", "missing value", "not available"}
 UNKNOWN |= set("na n/a n.a. nan null missing".split())
 NO_NUMBER = re.compile(
-    r"[-–—.*]+|none|n[./]?[dma]\.?|nq|qns|oor|filtered|excluded|failed|invalid|#[a-z/0]+[!?]"
+    r"[-–—.*]+|none|n[./]?[dmafq]\.?|qns|oor|filtered|excluded|failed|invalid|#[a-z/0]+[!?]"
     r"|no (data|value|result|sample)"
     r"|not (measured|done|run|tested|determined|applicable)"
 )
@@ -41,6 +41,7 @@ WRITTEN = {
     )
     for mark, other in [(".", ","), (",", ".")]
 }
+TYPOGRAPHIC = str.maketrans("−’", "-'")
 # Most words are names such as 'S017', which no rule above could match.
 PLAIN_NAME = re.compile(r"[A-Za-z][\w.-]*\d[\w.;-]*")
 
@@ -105,7 +106,7 @@ def parse(cell: str, mark: str) -> tuple[float, Kind]:
 
 
 def _normal(cell: str) -> str:
-    return unicodedata.normalize("NFKC", clean(cell)).casefold().replace("−", "-")
+    return unicodedata.normalize("NFKC", clean(cell)).casefold().translate(TYPOGRAPHIC)
 
 
 def _kind(word: str) -> Kind:

@@ -16,6 +16,7 @@ from bmslit.study.names import find, key, numbered
 from bmslit.study.notation import NO_CYCLE, Kind, bare, readings
 from bmslit.study.notes import tell
 from bmslit.study.table import Table
+from bmslit.study.values import CYCLES
 
 SUMMARY = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
 MOST_DESCRIPTIONS = 1000
@@ -215,8 +216,11 @@ def _says_cycles(layout: Layout, cells: Cells, features: np.ndarray) -> bool | s
     undetected = cells.text[(cells.kinds == Kind.UNDETECTED) & features]
     if any(NO_CYCLE.fullmatch(bare(word)) for word in set(undetected.tolist())):
         return True
-    for names in np.array(layout.variables)[features][:50], (layout.samples or [])[:50]:
-        if len(names) and all(hints.mentions(name, hints.CYCLES) for name in names):
+    variables = np.array(layout.variables)[features]
+    titles = variables[:50], (layout.samples or [])[:50], layout.columns.flat[:50]
+    if any(len(names) and all(map(hints.names_cycles, names)) for names in titles):
+        too_many = abs(cells.values[:, features]) > CYCLES[1]
+        if not (too_many.mean(axis=0) > 0.5).any():
             return True
     return "auto"
 

@@ -15,6 +15,8 @@ from bmslit.study.scale import medians
 from bmslit.study.table import Table
 
 CYCLES = (5, 50)  # where nearly all Ct values lie
+LAST_CYCLES = (40, 45, 50)  # at which runs usually end
+CUTOFF = 35  # past which many analysts take a Ct for no signal
 LATE = 30  # a well that is never detected has neighbours at this cycle or later
 
 
@@ -59,7 +61,10 @@ def is_ct(table: Table) -> bool:
     if not table.format.plain or in_range.mean() < 0.9 or np.fmax.reduce(high) < LATE:
         return False
     last = np.fmax.reduce(high)
-    if last in (40, 45, 50) and np.sum(values == last) >= 3:  # the run's last cycle
+    if last in LAST_CYCLES and np.sum(values == last) >= 3:
+        return True
+    bounds = table.X.to_numpy()[table.kinds == Kind.ABOVE]
+    if np.isin(bounds, [CUTOFF, *LAST_CYCLES]).any():  # such as '>40'
         return True
 
     unseen = np.isin(table.kinds, [Kind.UNDETECTED, Kind.BELOW]) & np.isnan(table.X)

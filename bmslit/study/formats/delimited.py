@@ -8,7 +8,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from bmslit.errors import InputError
-from bmslit.study.cells import Cells, decimal_mark, points_mark_thousands
+from bmslit.study.cells import Cells, decimal_mark, marks_thousands
 from bmslit.study.grid import LIMITS, RESAVE, Grid, within
 
 # Given more encodings, short files get misjudged.
@@ -44,16 +44,18 @@ def read_delimited(data: bytes, name: str) -> Grid:
     text, numbers, widths = _rectangle(_rows(lines, separator, name), name)
     del lines  # as large as the file
 
+    undecided = not decimal_mark(text)
     mark = decimal_mark(text, "," if separator == ";" else "")
     cells, notes = Cells.of_text(text, mark), []
-    if not mark and points_mark_thousands(cells):
+    if undecided and marks_thousands(cells, sign := mark or "."):
         if separator != ";":
             raise InputError(
                 f"{name} has numbers like 1.950 beside others like 950. Is the point "
                 "for decimals or thousands? Write them as 1.95 or as 1950."
             )
-        mark, cells = ",", Cells.of_text(text, ",")
-        notes = ["Points were read as marking thousands, so that 1.950 is 1950."]
+        mark = "," if sign == "." else "."
+        cells = Cells.of_text(text, mark)
+        notes = [f"Beside numbers like 950, those like 1{sign}950 were read as 1950."]
     how = f"text split at {SEPARATORS[separator]}"
     how += ", with decimal commas" if mark == "," else ""
     grid = Grid(name, cells, numbers, widths, how, ended, notes=notes)

@@ -14,7 +14,7 @@ from bmslit.study.formats.proteins import without_contaminants
 from bmslit.study.grid import Grid
 from bmslit.study.layout import PLAIN, Layout
 from bmslit.study.layouts.identify import merit
-from bmslit.study.names import RAW_FILE, find, shape
+from bmslit.study.names import RAW_FILE, find, key, shape
 from bmslit.study.notation import Kind, categories
 from bmslit.study.notes import tell
 from bmslit.study.scale import medians
@@ -34,14 +34,17 @@ TALLY = re.compile(
 MOST_TALLIES = 15
 
 
-def feature_table(grid: Grid, clues: Clues) -> Layout:
+def feature_table(grid: Grid, clues: Clues, describing: int = 0) -> Layout:
+    """The first `describing` rows are known to describe the samples."""
     excluded = [name for typed in clues.exclude if (name := find(grid.header, typed))]
     in_use = grid.cells.filled.any(axis=0) & ~np.isin(grid.header, excluded)
     samples = _sample_columns(grid, np.flatnonzero(in_use).tolist(), clues)
     columns = list(samples)
     others = [j for j in np.flatnonzero(in_use).tolist() if j not in samples]
-    naming = _naming_columns(grid, columns, others)
+    naming = _naming_columns(grid, columns, others, clues)
 
+    if clues.features:
+        _check_not_peak_numbers(grid, naming)
     grid = _without_units(grid, naming, columns)
     grid = without_contaminants(grid, _names(grid, naming, others))
     grid = _without_tallies(grid, _names(grid, naming, others), columns)
@@ -59,7 +62,9 @@ def feature_table(grid: Grid, clues: Clues) -> Layout:
         format = replace(format, normalize="none")
     names = _names(grid, naming, others)
     cells = grid.cells[:, columns]
-    layout = Layout.by_columns(grid, cells, samples.values(), names, {}, format)
+    about = {names[row]: cells[row].words() for row in range(describing)}
+    rest, ids = slice(describing, None), samples.values()
+    layout = Layout.by_columns(grid[rest], cells[rest], ids, names[rest], about, format)
     return replace(layout, naming=titles, annotations=annotations + excluded)
 
 
@@ -87,13 +92,19 @@ def _sample_columns(grid: Grid, columns: list[int], clues: Clues) -> dict[int, s
     quantities = {_quantity(grid.header[j]) for j in reference}
     probes = grid.cells.values[body[:: len(body) // PROBES + 1]]
     alike = _like_samples(probes, reference)
+    whole = ~(probes % 1 > 0).any(axis=0)
 
     samples = {}
     for j in sorted({*numeric, *known}):
         name = grid.header[j]
         same_kind = j in plausible and _quantity(name) in {frozenset(), *quantities}
         unproven = not known and j in in_series and j in reference
-        if j in known or shape(name) in usual or same_kind and alike[j] or unproven:
+        # Samples' names have digits. With one, a column needs one more sign, not two.
+        numbered = bool(re.search(r"\d", name))
+        own_words = quantities == {frozenset()} or _quantity(name) in quantities
+        by_values = alike[j] and (same_kind or numbered and own_words)
+        by_name = same_kind and numbered and whole[j] == whole[reference[0]]
+        if j in known or shape(name) in usual or by_values or by_name or unproven:
             samples[j] = known.get(j, name)
     return samples
 
@@ -181,13 +192,19 @@ def _like_samples(values: np.ndarray, reference: list[int]) -> np.ndarray:
     return ~unlike | (len(reference) < 3)
 
 
-def _naming_columns(grid: Grid, samples: list[int], others: list[int]) -> list[int]:
+def _naming_columns(
+    grid: Grid, samples: list[int], others: list[int], clues: Clues
+) -> list[int]:
     """The column that identifies the features; or two, such as m/z and time."""
     if not others:
         raise InputError(
             f"{grid.name} has samples in columns, but no column of feature names. Add "
             "one."
         )
+    if clues.features:  # a second cohort is named as its study was
+        found = {j: grid.cells[:, j].words().isin(clues.features).sum() for j in others}
+        if most := max(found.values()):
+            others = [j for j in others if found[j] == most]
     rows = grid.cells.measured[:, samples].any(axis=1)
     rows = rows if rows.any() else ~rows
     merits = {j: merit(grid.header[j], grid.cells[rows, j]) for j in others}
@@ -196,6 +213,18 @@ def _naming_columns(grid: Grid, samples: list[int], others: list[int]) -> list[i
         return ranked[:1]
     decimals = [j for j in others if merits[j].distinct and not merits[j].not_decimals]
     return decimals[:2] or ranked[:1]
+
+
+def _check_not_peak_numbers(grid: Grid, naming: list[int]) -> None:
+    """Each run of a peak finder numbers its peaks afresh, so numbers cannot match."""
+    numbered = len(naming) == 1 and grid.cells.measured[:, naming[0]].mean() > 0.9
+    whole = not (grid.cells.values[:, naming[0]] % 1 > 0).any()
+    if numbered and whole and any(key(name).endswith("mz") for name in grid.header):
+        raise InputError(
+            f"{grid.name} names its peaks by the numbers in {grid.header[naming[0]]!r}"
+            ", which may mean other peaks in the study's table. Align the two tables "
+            "together, and give each peak one name in words, such as M233T51, in both."
+        )
 
 
 def _names(grid: Grid, naming: list[int], others: list[int]) -> pd.Series:
@@ -214,7 +243,7 @@ def _names(grid: Grid, naming: list[int], others: list[int]) -> pd.Series:
 
 def _without_units(grid: Grid, naming: list[int], samples: list[int]) -> Grid:
     """A row with no name, and the same word for every sample, is no feature."""
-    idle = ~(grid.cells.kinds[:, naming] < Kind.GAP).any(axis=1)
+    idle = np.array((grid.cells.kinds[:, naming] >= Kind.GAP).all(axis=1))
     for row in np.flatnonzero(idle):
         cells = grid.cells[row, samples]
         idle[row] = not cells.measured.any() and cells.words().nunique() == 1

@@ -34,7 +34,7 @@ def merit(title: str, column: Cells) -> Merit:
     return Merit(
         distinct=different >= DISTINCT * len(names),
         not_decimals=not (numbers and (column.values % 1 > 0).any()),
-        not_annotation=not hints.mentions(title, hints.ANNOTATION),
+        not_annotation=not hints.mentions(title, hints.ANNOTATION | hints.SUMMARY),
         not_counter=not (numbers and (steps == 1).all()),
         unique=different == len(names),
         words=not numbers,

@@ -11,7 +11,7 @@ from bmslit.errors import InputError, listing
 from bmslit.study import hints
 from bmslit.study.clues import Clues
 from bmslit.study.grid import Grid
-from bmslit.study.layout import PLAIN, Layout
+from bmslit.study.layout import Layout
 from bmslit.study.layouts.identify import merit
 from bmslit.study.names import find
 from bmslit.study.sheet import overlap
@@ -19,7 +19,10 @@ from bmslit.study.sheet import overlap
 WIDEST, MOST_NUMBERS = 60, 12  # columns in all, and columns of numbers, of long form
 PROBES = 50_000  # rows in which the keys are sought
 LEAST_MET = 0.25  # of all pairs of a sample and a feature, this share must have a row
-PREFERRED = hints.QUANTITY - {"count", "counts", "reads", "mfi", "level", "area"}
+NARROW = 12  # with no more columns than this, ten times as many rows may be probed
+ONE_EACH = 0.9  # the share of rows that keys must tell apart to be beyond doubt
+RESULTS = hints.QUANTITY | hints.SUMMARY | {"response", "signal"}
+PREFERRED = hints.QUANTITY - set("count counts reads mfi level area height".split())
 
 
 class Keys(NamedTuple):
@@ -33,15 +36,15 @@ def long_form(grid: Grid, clues: Clues) -> Layout | None:
     if not 3 <= len(grid.header) <= WIDEST or len(grid) < 4:
         return None
     top = grid[:PROBES]
-    excluded = [find(grid.header, name) for name in clues.exclude]
-    names = [name for name in dict.fromkeys(grid.header) if name not in excluded]
-    codes = pd.DataFrame({name: _codes(top, name) for name in names})
-    found = [keys for keys in _candidates(top, codes, clues) if _is_long(top, keys)]
+    codes, found = _find_keys(top, clues)
+    if not found and len(grid) > 2 * PROBES and len(grid.header) <= NARROW:
+        top = grid[: 10 * PROBES]  # one sample's genes can fill the first rows
+        codes, found = _find_keys(top, clues)
     if not found:
         return None
     keys = max(found, key=lambda keys: _merit(top, codes, keys, clues))
 
-    value, naming = _value(grid, keys), [keys.sample]
+    value, naming = _value(top, keys), [keys.sample]
     sample, feature = grid.column(keys.sample), grid.column(keys.feature)
     for name in _further_keys(codes, keys, clues):
         sample = sample + " " + grid.column(name)
@@ -50,15 +53,19 @@ def long_form(grid: Grid, clues: Clues) -> Layout | None:
         f"The table is in long form: {value!r} for each "
         f"{' and '.join(map(repr, naming))} and {keys.feature!r}."
     )
-    format = PLAIN
-    if hints.mentions(value, hints.CYCLES):
-        format = replace(format, ct=True)
-    layout = Layout.by_keys(
-        grid, grid.column_cells(value), sample, feature, value, format
-    )
+    layout = Layout.by_keys(grid, grid.column_cells(value), sample, feature, value)
     _check_labels(grid, layout, sample, clues)
     unused = [n for n in grid.header if n not in [*layout.about, keys.feature, value]]
     return replace(layout, naming=[*naming, keys.feature], annotations=unused)
+
+
+def _find_keys(grid: Grid, clues: Clues) -> tuple[pd.DataFrame, list[Keys]]:
+    """A number for each distinct cell of each column, and the keys that these show."""
+    excluded = [find(grid.header, name) for name in clues.exclude]
+    names = [name for name in dict.fromkeys(grid.header) if name not in excluded]
+    codes = pd.DataFrame({name: _codes(grid, name) for name in names})
+    candidates = _candidates(grid, codes, clues)
+    return codes, [keys for keys in candidates if _is_long(grid, codes, keys)]
 
 
 def _codes(grid: Grid, name: str) -> np.ndarray:
@@ -101,31 +108,54 @@ def _candidates(grid: Grid, codes: pd.DataFrame, clues: Clues) -> list[Keys]:
             if name not in [sample, feature, *used]
             and _distinct(codes, sample, name) > levels[sample]
             and _distinct(codes, feature, name) > levels[feature]
-            and not hints.mentions(name, hints.OCCASION)
             and name
+            and (hints.names_a_quantity(name) or not _is_occasion(name))
         ]
         if 0 < len(values) <= MOST_NUMBERS:
             candidates.append(Keys(sample, feature, values))
     return candidates
 
 
-def _is_long(grid: Grid, keys: Keys) -> bool:
+def _is_occasion(name: str) -> bool:
+    return bool(hints.mentions(name, hints.OCCASION))
+
+
+def _is_long(grid: Grid, codes: pd.DataFrame, keys: Keys) -> bool:
     """Patients by visits cross too, in a table that has a column for each feature."""
+    results = _results(keys)
+    quantity = any(map(hints.names_a_quantity, results))
+    about_features = bool(hints.mentions(keys.feature, hints.FEATURE))
+    if about_features and hints.names_an_axis(keys.feature):  # such as 'Target Name'
+        return quantity or len(results) == 1 or _sets_the_level(grid, keys)
+    of_design = _is_occasion(keys.feature) or hints.names_classes(keys.feature)
+    if of_design or hints.hint(keys.feature) in ("subject", "match"):
+        return False
+
     feature = grid.column_cells(keys.feature)
-    titled = bool(hints.mentions(keys.feature, hints.FEATURE))
-    quantity = any(map(hints.names_a_quantity, keys.values))
-    if titled:
-        return quantity or len(keys.values) == 1 or _sets_the_level(grid, keys)
-    if hints.mentions(keys.feature, hints.OCCASION) or not feature.worded.any():
+    one_each = _distinct(codes, keys.sample, keys.feature) >= ONE_EACH * len(codes)
+    named = about_features or hints.hint(keys.feature) in ("none", "id")
+    if not one_each and (not named or not feature.worded.any() or _has_ids(grid)):
         return False
-    if hints.hint(keys.feature) not in ("none", "id") or _has_sample_ids(grid):
-        return False
-    if len(keys.values) == 1:
-        return feature.words().nunique() >= 3 or quantity
-    return quantity and _sets_the_level(grid, keys)
+    if _are_one_quantity(grid, results, keys.feature):
+        return feature.words().nunique() >= 3 or named and quantity
+    plainly = any(map(hints.only_names_a_quantity, results))
+    return plainly and (about_features or _sets_the_level(grid, keys))
 
 
-def _has_sample_ids(grid: Grid) -> bool:
+def _results(keys: Keys) -> list[str]:
+    """The columns of values, less those such as 'SD' and 'Bead Count'."""
+    results = [n for n in keys.values if not hints.mentions(n, hints.AUXILIARY)]
+    return results or keys.values
+
+
+def _are_one_quantity(grid: Grid, values: list[str], feature: str) -> bool:
+    """Whether the columns only restate each other, as in other units."""
+    table = pd.DataFrame({name: grid.column_cells(name).values for name in values})
+    ranks = table.groupby(grid.column(feature)).rank()
+    return not (ranks.corr() < 0.98).any(axis=None)
+
+
+def _has_ids(grid: Grid) -> bool:
     """Whether some column of words names every row."""
     worded = np.flatnonzero(grid.cells.worded.mean(axis=0) > 0.5)
     return any(grid.cells[:, j].words().is_unique for j in worded)
@@ -163,16 +193,23 @@ def _merit(grid: Grid, codes: pd.DataFrame, keys: Keys, clues: Clues) -> tuple:
 
 
 def _value(grid: Grid, keys: Keys) -> str:
-    """Of several columns of numbers, the one whose name says that it is the result."""
-    choices = keys.values
+    """Of several columns of numbers, the one that both names and values point to."""
+
+    def amount(name: str) -> bool:
+        return bool(hints.mentions(name, PREFERRED) or hints.CONCENTRATION.search(name))
+
+    results = choices = _results(keys)
+    levelled = [name for name in results if _explained(grid, name, keys.feature) > 0.5]
     for test in (
-        lambda name: not hints.annotates(name),
-        hints.names_a_quantity,
-        lambda name: (
-            hints.mentions(name, PREFERRED) or hints.CONCENTRATION.search(name)
-        ),
+        lambda name: amount(name) or hints.mentions(name, RESULTS),
+        amount,
+        hints.names_cycles,
+        lambda name: amount(name) or name in levelled,
+        lambda name: not hints.mentions(name, hints.SUMMARY),
     ):
         choices = list(filter(test, choices)) or choices
+    if not amount(choices[0]):  # a 'Count' may be one of beads or of replicates
+        choices += [name for name in levelled if choices[0] not in levelled]
     if len(choices) > 1:
         raise InputError(
             f"{grid.name} has a row for each {keys.sample!r} and {keys.feature!r}, "

@@ -24,6 +24,10 @@ def find_layout(whole: Grid, clues: Clues) -> Layout:
     if has_perseus_rows(grid):
         return feature_table(without_tags(grid), clues)
 
+    if whole.row(0)[0] == "#1.3":  # a GCT file says how many rows describe its samples
+        describing = np.nan_to_num(whole.cells.values[1, 3:4]).sum()
+        return feature_table(grid, clues, int(np.clip(describing, 0, len(grid) - 1)))
+
     sides = [grid.cells[:, j].words().tolist() for j in _naming_columns(grid)]
     samples_in_rows = max(_support(grid.header, side, clues) for side in sides)
     samples_in_columns = max(_support(side, grid.header, clues) for side in sides)
