@@ -348,6 +348,24 @@ def test_a_cohort_is_not_matched_by_a_peak_finders_numbers():
         read_cohort(peaks, read_study(peaks, samples=SHEET))
 
 
+def test_the_index_or_the_id_names_features_before_a_list():
+    transcripts = [f"T{j},T{j + 99}" for j in range(40)]
+    assert_counts(read_study(turned(transcript_ids=transcripts), samples=SHEET))
+    table = turned(ProteinID=[f"P{j}" for j in range(40)])
+    assert_counts(read_study(table.rename(columns={"gene_id": "Index"}), samples=SHEET))
+
+
+def test_a_bare_quantity_beside_the_samples_is_an_annotation():
+    assert_counts(read_study(turned(area=COUNTS.max().to_numpy()), samples=SHEET))
+
+
+def test_several_rows_about_the_samples_may_stand_above_the_header(tmp_path):
+    above = [["Class", *SHEET["group"]], ["Type", *"S" * 12], ["Batch", *"1" * 12]]
+    lines = "".join(",".join(row) + "\n" for row in above)
+    (tmp_path / "a.csv").write_text(lines + turned().to_csv(index=False))
+    assert_counts(read_study(tmp_path / "a.csv", samples=SHEET))
+
+
 def test_paths_match_plain_ids_on_either_side():
     paths = [f"out/{name}Aligned.sortedByCoord.out.bam" for name in IDS]
     assert_counts(read_study(turned(paths), samples=SHEET))

@@ -23,6 +23,7 @@ LIMITS = {
 }
 RESAVE = "Export or copy it again, as CSV, TSV or xlsx."
 NEARLY = 0.7  # a header fills this share of a row, and this share of its names differ
+ABOVE_HEADER = 6  # full rows, such as those of classes and batches, that may be tried
 REMARK = re.compile(r"^[#`*†‡]| .* ")  # how a lone cell under a table shows it is no id
 
 
@@ -108,7 +109,7 @@ class Grid:
         filled = top.filled[:, 1:].sum(axis=1) + 1  # the corner may be empty
         usual = np.median(filled[filled > filled.max() / 2])
         full = np.flatnonzero(filled > NEARLY * usual)
-        for row in full[:2]:
+        for row in full[:ABOVE_HEADER]:
             names = top[row][top.filled[row]].words()
             if (
                 len(names) > 1

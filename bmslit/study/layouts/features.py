@@ -88,6 +88,10 @@ def _sample_columns(grid: Grid, columns: list[int], clues: Clues) -> dict[int, s
             f"{grid.name} has a row for each feature, but no column of measurements "
             f"among {listing(grid.header)}. Export it with a column for each sample."
         )
+    if known:  # beside them, a bare 'area' or 'Intensity' sums up the row
+        plausible = [
+            j for j in plausible if not hints.only_names_a_quantity(grid.header[j])
+        ]
     usual = {shape(grid.header[j]) for j in known}
     quantities = {_quantity(grid.header[j]) for j in reference}
     probes = grid.cells.values[body[:: len(body) // PROBES + 1]]

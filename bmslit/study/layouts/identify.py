@@ -20,7 +20,9 @@ class Merit(NamedTuple):
     unique: bool
     words: bool
     titled_as_id: bool
+    titled_as_index: bool
     titled_as_feature: bool
+    not_lists: bool
     brevity: float
 
 
@@ -39,6 +41,8 @@ def merit(title: str, column: Cells) -> Merit:
         unique=different == len(names),
         words=not numbers,
         titled_as_id=titled_as_id,
+        titled_as_index=title.casefold() == "index",
         titled_as_feature=bool(hints.mentions(title, hints.FEATURE)),
+        not_lists=not names.str.contains("[,;]").any(),
         brevity=-names.str.len().mean(),
     )
