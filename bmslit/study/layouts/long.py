@@ -192,24 +192,24 @@ def _merit(grid: Grid, codes: pd.DataFrame, keys: Keys, clues: Clues) -> tuple:
     )
 
 
+def _names_an_amount(name: str) -> bool:
+    return bool(hints.mentions(name, PREFERRED) or hints.CONCENTRATION.search(name))
+
+
 def _value(grid: Grid, keys: Keys) -> str:
     """Of several columns of numbers, the one that both names and values point to."""
-
-    def amount(name: str) -> bool:
-        return bool(hints.mentions(name, PREFERRED) or hints.CONCENTRATION.search(name))
-
-    results = choices = _results(keys)
+    results = _results(keys)
+    amounts = [name for name in results if _names_an_amount(name)]
+    named = [name for name in results if hints.mentions(name, RESULTS)]
     levelled = [name for name in results if _explained(grid, name, keys.feature) > 0.5]
-    for test in (
-        lambda name: amount(name) or hints.mentions(name, RESULTS),
-        amount,
-        hints.names_cycles,
-        lambda name: amount(name) or name in levelled,
-        lambda name: not hints.mentions(name, hints.SUMMARY),
-    ):
-        choices = list(filter(test, choices)) or choices
-    if not amount(choices[0]):  # a 'Count' may be one of beads or of replicates
-        choices += [name for name in levelled if choices[0] not in levelled]
+
+    choices = amounts or named or results
+    choices = [name for name in choices if hints.names_cycles(name)] or choices
+    if not amounts:
+        choices = [name for name in choices if name in levelled] or choices
+    choices = [n for n in choices if not hints.mentions(n, hints.SUMMARY)] or choices
+    if not amounts and choices[0] not in levelled:  # a 'Count' may be one of beads
+        choices = choices + levelled
     if len(choices) > 1:
         raise InputError(
             f"{grid.name} has a row for each {keys.sample!r} and {keys.feature!r}, "
