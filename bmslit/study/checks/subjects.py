@@ -5,10 +5,8 @@ name says where it came from.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -18,6 +16,7 @@ from bmslit.errors import InputError, listing
 from bmslit.study.cautions import Caution
 from bmslit.study.checks.duplicates import near_duplicates
 from bmslit.study.checks.likeness import Likeness
+from bmslit.study.checks.stems import STEMS, ways_to_group
 from bmslit.study.guess import odd_columns
 from bmslit.study.hints import ANIMAL, OCCASION, hint, mentions, plain_hint
 from bmslit.study.notation import DATE, categories, text
@@ -31,12 +30,10 @@ SLIGHT, CLEAR = 0.1, 0.3
 PAIRS = 2.5  # the same, for the few that give each group one sample of every class
 USUAL = 0.7  # repeats are, if this share of the samples have one
 SURE = 4  # standard errors; a table has many columns, and its ids have many stems
-PART = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 OCCASIONS = OCCASION | {"pre", "post", "before", "after", "baseline", "follow"}
 ROUNDS = 3
-MOST_PARTS = 12
 DIGITS = re.compile(r"(?<![.\d])\d+")
-DUPLICATES, STEMS = "near-duplicates", "the ids' stems"  # sources that are not columns
+DUPLICATES = "near-duplicates"  # what a note calls this source of subjects
 
 
 def given_subjects(study: Study, column: pd.Series, where: str) -> Study:
@@ -150,49 +147,12 @@ def _columns(study: Study) -> Iterator[pd.Series]:
 def _stems_of_ids(study: Study) -> Iterator[pd.Series]:
     """The stems of the sample ids, and of any other column of names, such as titles."""
     ids = study.X.index.to_series().astype(str)
-    yield from _stems(ids)
+    yield from ways_to_group(ids)
     about = pd.DataFrame() if study.about is None else study.about
     for _, names in about.items():
         worded = names.is_unique and names.str.contains("[A-Za-z_]").all()
         if worded and (names != ids).any():
-            yield from _stems(names)
-
-
-def _stems(ids: pd.Series) -> Iterator[pd.Series]:
-    """Each different way in which a stem groups these ids."""
-    parts = [PART.findall(name) for name in ids]
-    seen = set()
-    for stem in _ways_to_cut(min(max(map(len, parts)), MOST_PARTS)):
-        stems = pd.Series([" ".join(stem(each)) for each in parts], ids.index, object)
-        numbers = pd.factorize(stems)[0]
-        if 1 < numbers.max() < len(ids) - 1 and numbers.tobytes() not in seen:
-            seen.add(numbers.tobytes())
-            yield stems.mask(stems == "").rename(STEMS)
-
-
-def _ways_to_cut(longest: int) -> Iterator[Callable[[list[str]], list[str]]]:
-    """'P07_T1' has the parts P, 07, T and 1. A stem is some of them."""
-    for k in range(1, longest):
-        for kept in (
-            slice(k),
-            slice(-k),
-            slice(k, None),
-            slice(-k, None),
-            slice(k, k + 1),
-        ):
-            yield itemgetter(kept)
-        yield partial(_without_part, k)
-        yield partial(_through_number, k)
-
-
-def _without_part(k: int, parts: list[str]) -> list[str]:
-    return parts[:k] + parts[k + 1 :]
-
-
-def _through_number(k: int, parts: list[str]) -> list[str]:
-    """The parts up to the k-th number, so that 'P7' and 'P7_repeat' share a stem."""
-    ends = [place + 1 for place, part in enumerate(parts) if part.isdigit()]
-    return parts[: ends[k - 1]] if len(ends) >= k else parts
+            yield from ways_to_group(names)
 
 
 def _oversize(grouping: pd.Series) -> list[str]:

@@ -33,16 +33,20 @@ def merit(title: str, column: Cells) -> Merit:
     numbers = not column.worded.any()
     steps = np.diff(np.sort(column.values))
     titled_as_id = not title or bool(hints.mentions(title, hints.IDENTIFIER))
+    decimals = numbers and (column.values % 1 > 0).any()
+    counter = numbers and (steps == 1).all()
+    annotation = hints.mentions(title, hints.ANNOTATION | hints.SUMMARY)
+    lists = names.str.contains("[,;]").any()
     return Merit(
         distinct=different >= DISTINCT * len(names),
-        not_decimals=not (numbers and (column.values % 1 > 0).any()),
-        not_annotation=not hints.mentions(title, hints.ANNOTATION | hints.SUMMARY),
-        not_counter=not (numbers and (steps == 1).all()),
+        not_decimals=not decimals,
+        not_annotation=not annotation,
+        not_counter=not counter,
         unique=different == len(names),
         words=not numbers,
         titled_as_id=titled_as_id,
         titled_as_index=title.casefold() == "index",
         titled_as_feature=bool(hints.mentions(title, hints.FEATURE)),
-        not_lists=not names.str.contains("[,;]").any(),
+        not_lists=not lists,
         brevity=-names.str.len().mean(),
     )

@@ -179,17 +179,18 @@ def _merit(grid: Grid, codes: pd.DataFrame, keys: Keys, clues: Clues) -> tuple:
     labels = [n for n in codes if hints.names_classes(n) or find(clues.used, n)]
     first = np.unique(codes[keys.feature], return_index=True)[1]
     features = grid.column_cells(keys.feature)[first]
-    return (
-        _distinct(codes, keys.sample, keys.feature),
-        sum(_distinct(codes, keys.sample, name) == samples for name in labels),
-        overlap(grid.column(keys.sample).unique().tolist(), clues.sheet),
-        features.words().isin(clues.features).sum(),
+    rows_told_apart = _distinct(codes, keys.sample, keys.feature)
+    labels_kept = sum(_distinct(codes, keys.sample, name) == samples for name in labels)
+    in_sheet = overlap(grid.column(keys.sample).unique().tolist(), clues.sheet)
+    in_study = features.words().isin(clues.features).sum()
+    titled = (
         bool(hints.mentions(keys.feature, hints.FEATURE)),
         hints.names_samples(keys.sample),
         hints.hint(keys.sample) in ("subject", "id"),
-        round(_explained(grid, keys.values[0], keys.feature), 1),
-        merit(keys.feature, features),
     )
+    level = round(_explained(grid, keys.values[0], keys.feature), 1)
+    as_names = merit(keys.feature, features)
+    return rows_told_apart, labels_kept, in_sheet, in_study, titled, level, as_names
 
 
 def _names_an_amount(name: str) -> bool:
